@@ -1,0 +1,38 @@
+"""The command line. Commands import torch only when they run, so that help is instant."""
+
+from typing import Any
+
+import click
+
+import sessiongraph
+from sessiongraph.cli.listings import datasets, models
+from sessiongraph.cli.plugins import plugin_option
+from sessiongraph.cli.train import train
+from sessiongraph.errors import InputError
+
+
+class _Mistake(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    """Turns what the user can fix into one message, with no traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Click ends quietly, as `| head` expects.
+        except (InputError, FloatingPointError, OSError) as error:
+            raise _Mistake(str(error)) from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[train, models, datasets],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(sessiongraph.__version__)
+@plugin_option
+def main() -> None:
+    """Session-based next-item recommendation on PyTorch Geometric."""

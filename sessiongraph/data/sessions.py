@@ -1,0 +1,72 @@
+"""Sessions as flat arrays with offsets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+UNKNOWN = -1
+"""Stands for an anonymous user, and for a label that is missing or outside the catalogue."""
+
+
+def offsets(lengths: ArrayLike) -> Integers:
+    """Where runs of these lengths start when laid end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+@dataclass(frozen=True, eq=False)
+class Sessions:
+    """Sessions laid end to end, oldest first. Session ``s`` is ``item[ptr[s]:ptr[s + 1]]``.
+
+    Attributes:
+        item: The item of each click, numbered from 0.
+        ptr: The offset of each session's first click, then the number of clicks.
+        user: The user of each session (``UNKNOWN`` if anonymous), where the data has users.
+        time: The time of each click in nanoseconds since 1970, where the data has times.
+    """
+
+    item: Integers
+    ptr: Integers
+    user: Integers | None = None
+    time: Integers | None = None
+
+    @classmethod
+    def from_lists(cls, sessions: Sequence[Sequence[int]]) -> Self:
+        """Flattens lists of item numbers."""
+        item = np.fromiter(chain.from_iterable(sessions), dtype=np.int64)
+        return cls(item, offsets([len(session) for session in sessions]))
+
+    def __len__(self) -> int:
+        return len(self.ptr) - 1
+
+    @property
+    def lengths(self) -> Integers:
+        """The number of clicks in each session."""
+        return np.diff(self.ptr)
+
+    @property
+    def num_items(self) -> int:
+        """The size of the smallest catalogue that holds every click."""
+        return int(self.item.max(initial=-1)) + 1
+
+    @property
+    def click_session(self) -> Integers:
+        """The session of each click."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def select(self, keep: Flags) -> Self:
+        """The sessions flagged in ``keep``."""
+        clicks = self.select_clicks(np.repeat(keep, self.lengths))
+        user = None if self.user is None else self.user[keep]
+        return replace(clicks, ptr=offsets(self.lengths[keep]), user=user)
+
+    def select_clicks(self, keep: Flags) -> Self:
+        """The same sessions with only the clicks flagged in ``keep``. Some may end up empty."""
+        time = None if self.time is None else self.time[keep]
+        return replace(self, item=self.item[keep], ptr=offsets(keep)[self.ptr], time=time)

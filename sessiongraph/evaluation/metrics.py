@@ -1,0 +1,23 @@
+"""Metrics of one right item in a ranking."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+CUTOFFS = (10, 20)
+MISS = np.inf
+"""The rank of a label that training never saw."""
+
+
+def ranking_metrics(
+    ranks: NDArray[np.float64], cutoffs: Sequence[int] = CUTOFFS
+) -> dict[str, float]:
+    """Recall, MRR and NDCG at each cut-off, and MRR with none, as fractions. Ranks start at 1."""
+    metrics = {}
+    for k in cutoffs:
+        hit = ranks <= k
+        metrics[f"recall@{k}"] = hit
+        metrics[f"mrr@{k}"] = hit / ranks
+        metrics[f"ndcg@{k}"] = hit / np.log2(ranks + 1)
+    return {name: float(values.mean()) for name, values in (metrics | {"mrr": 1 / ranks}).items()}

@@ -1,0 +1,45 @@
+"""A model's scores for any number of examples, a batch at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sessiongraph.data import Examples
+from sessiongraph.data.sessions import Flags, Integers
+from sessiongraph.models import Model
+
+_SCORES_AT_ONCE = 1 << 24  # 64 MiB of float32.
+_LARGEST_BATCH = 1024
+
+
+class Scoring:
+    """Puts a model in evaluation mode and scores with it. It is valid until the model changes.
+
+    Attributes:
+        known: Which items training saw. Pass examples through ``restrict_to(known)`` first.
+    """
+
+    def __init__(self, model: Model, batch_size: int | None = None) -> None:
+        self.model = model.eval()
+        self.known: Flags = (model.item_count > 0).cpu().numpy()
+        self.batch_size = batch_size or min(
+            max(_SCORES_AT_ONCE // model.num_items, 1), _LARGEST_BATCH
+        )
+        with torch.no_grad():
+            self._score = model.scorer()
+
+    def batches(self, examples: Examples) -> Iterator[tuple[Integers, Tensor]]:
+        """Yields row numbers and their scores. Rows that the model cannot score get popularity."""
+        can_score = self.model.can_score(examples)
+        for rows in self._cut(np.flatnonzero(can_score)):
+            with torch.no_grad():
+                scores = self._score(self.model.collate(examples[rows]).to(self.model.device))
+            yield rows, scores
+        for rows in self._cut(np.flatnonzero(~can_score)):
+            yield rows, self.model.item_count.repeat(len(rows), 1)
+
+    def _cut(self, rows: Integers) -> Iterator[Integers]:
+        for start in range(0, len(rows), self.batch_size):
+            yield rows[start : start + self.batch_size]

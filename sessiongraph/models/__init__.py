@@ -1,0 +1,24 @@
+"""The zoo: models by name, their recipes, and the contract that they keep."""
+
+from sessiongraph.models.base import Model, Stage
+from sessiongraph.models.embedding import EmbeddingModel
+from sessiongraph.models.hearint import HEARINT_RECIPES, HearInt
+from sessiongraph.models.recipe import Recipe, Schedule
+from sessiongraph.models.references import Popular, Recent
+from sessiongraph.models.registry import create_model, list_models, model_entry, register_model
+
+__all__ = [
+    "HEARINT_RECIPES",
+    "EmbeddingModel",
+    "HearInt",
+    "Model",
+    "Popular",
+    "Recent",
+    "Recipe",
+    "Schedule",
+    "Stage",
+    "create_model",
+    "list_models",
+    "model_entry",
+    "register_model",
+]

@@ -1,0 +1,105 @@
+"""The contract between a model and the loop, the evaluator and everything else that drives it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.data import Batch
+
+from sessiongraph.data import Examples, Sessions, collate
+from sessiongraph.data.batch import MAX_LENGTH
+from sessiongraph.data.sessions import Flags, Integers
+from sessiongraph.errors import check_range
+from sessiongraph.models.recipe import Schedule
+from sessiongraph.state import resize_buffers_on_load
+
+Scorer = Callable[[Batch], Tensor]
+
+
+def adam(parameters: Sequence[torch.nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
+    """The default optimiser, which updates an item table in one fused pass over its memory."""
+    return torch.optim.Adam(parameters, schedule.lr, weight_decay=schedule.weight_decay, fused=True)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One round of gradient training, which a model describes and the loop carries out.
+
+    Attributes:
+        name: What the progress bar and ``metrics.json`` call it.
+        parameters: What it trains.
+        size: How many examples an epoch has. They can be anything: prefixes, edges, nodes.
+        batch: Builds the batch of the examples with these numbers. The result has ``.to(device)``.
+        loss: A batch's mean loss.
+        schedule: Epochs, batch size and learning rate.
+        optimizer: Builds the optimiser.
+        stop_on: What decides when to stop, where higher is better: a ranking metric of the model
+            on the validation examples, or the stage's own measure.
+    """
+
+    name: str
+    parameters: Sequence[torch.nn.Parameter]
+    size: int
+    batch: Callable[[Integers], Any]
+    loss: Callable[[Any], Tensor]
+    schedule: Schedule
+    optimizer: Callable[[Sequence[torch.nn.Parameter], Schedule], torch.optim.Optimizer] = adam
+    stop_on: str | Callable[[], float] = "ndcg@20"
+
+
+class Model(torch.nn.Module):
+    """A next-item model. It first observes the training sessions, then its stages are trained, and
+    then it scores batches.
+
+    Whatever it learns belongs in a parameter or a buffer. A buffer may change its size.
+
+    Args:
+        num_items (int): The size of the catalogue.
+        max_length (int, optional): How many of its latest clicks an example sees.
+            (default: :obj:`50`)
+    """
+
+    item_count: Tensor
+
+    def __init__(self, num_items: int, *, max_length: int = MAX_LENGTH) -> None:
+        super().__init__()
+        check_range(1, num_items=num_items, max_length=max_length)
+        self.num_items = num_items
+        self.max_length = max_length
+        self.register_buffer("item_count", torch.zeros(num_items))
+        resize_buffers_on_load(self)
+
+    @property
+    def device(self) -> torch.device:
+        return self.item_count.device
+
+    def observe(self, sessions: Sessions) -> None:
+        """Takes counts and graphs from the training sessions, in place of any that it had."""
+        counts = np.bincount(sessions.item, minlength=self.num_items)
+        self.item_count.copy_(torch.from_numpy(counts))
+
+    def stages(
+        self, train: Examples, validation: Examples | None, schedule: Schedule
+    ) -> Iterator[Stage]:
+        """Yields what is to be trained. Each stage is finished before the next is asked for, so the
+        code between two can use the first one's result."""
+        yield from ()
+
+    def collate(self, examples: Examples) -> Batch:
+        """The batch that this model takes, on the CPU."""
+        return collate(examples, self.max_length)
+
+    def can_score(self, examples: Examples) -> Flags:
+        """Which examples give it something to go on. The others are answered with popular items."""
+        return examples.stop > examples.start
+
+    def score(self, batch: Batch) -> Tensor:
+        """A float32 score for each example and item, which depends on no other example."""
+        raise NotImplementedError
+
+    def scorer(self) -> Scorer:
+        """:meth:`score` for many batches in a row. It is valid until the model changes."""
+        return self.score

@@ -1,0 +1,6 @@
+"""HearInt, its ablations and its recipes."""
+
+from sessiongraph.models.hearint.model import HearInt
+from sessiongraph.models.hearint.zoo import HEARINT_RECIPES
+
+__all__ = ["HEARINT_RECIPES", "HearInt"]

@@ -1,0 +1,32 @@
+"""HearInt and the five ablations of its paper's table 3."""
+
+from functools import partial
+from typing import Any
+
+from sessiongraph.models.hearint.model import HearInt
+from sessiongraph.models.recipe import Recipe
+from sessiongraph.models.registry import register_model
+
+HEARINT_RECIPES = {
+    "tmall": Recipe({"num_layers": 1, "mask_probability": 0.4, "attention_positions": False}),
+    "retailrocket": Recipe({"num_layers": 2, "mask_probability": 0.1}),
+    "diginetica": Recipe({"num_layers": 2, "mask_probability": 0.1}),
+}
+"""The paper's settings for each dataset. The epochs were chosen on validation data."""
+
+_VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "hearint": ("HearInt: attention and two session graphs over decoupled intents", {}),
+    "hearint-base": (
+        "HearInt without intent decoupling or the contrastive loss",
+        {"decouple": False, "contrastive_weight": 0.0},
+    ),
+    "hearint-s": ("HearInt with only the short-term (attention) branch", {"long_term": False}),
+    "hearint-l": ("HearInt with only the long-term (graph) branch", {"short_term": False}),
+    "hearint-nt": ("HearInt without intent decoupling", {"decouple": False}),
+    "hearint-nc": ("HearInt without the contrastive loss", {"contrastive_weight": 0.0}),
+}
+
+for _name, (_description, _arguments) in _VARIANTS.items():
+    register_model(
+        _name, partial(HearInt, **_arguments), description=_description, recipes=HEARINT_RECIPES
+    )

@@ -1,0 +1,116 @@
+"""Models by name."""
+
+import fnmatch
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar, overload
+
+from sessiongraph.errors import InputError, unknown_name
+from sessiongraph.models.base import Model
+from sessiongraph.models.recipe import Recipe, Schedule
+from sessiongraph.models.settings import settings_of
+
+Builder = TypeVar("Builder", bound=Callable[..., Model])
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    """A name in the zoo: how to build the model, and its recipe for each dataset that has one."""
+
+    name: str
+    builder: Callable[..., Model]
+    description: str
+    recipes: Mapping[str, Recipe]
+
+    def recipe(self, dataset: str | None = None, /, **overrides: object) -> Recipe:
+        """Every setting, from the builder's defaults, then the dataset's recipe, then overrides."""
+        base = self.recipes.get(dataset or "", Recipe())
+        of_model, of_schedule = settings_of(self.builder), settings_of(Schedule)
+        arguments = {name: spec.default for name, spec in of_model.items()}
+        schedule: dict[str, Any] = {}
+        for name, value in {**base.arguments, **overrides}.items():
+            if name in of_schedule:
+                schedule[name] = of_schedule[name].convert(value)
+            elif name in of_model:
+                arguments[name] = of_model[name].convert(value)
+            else:
+                raise unknown_name(f"{self.name} setting", name, [*of_model, *of_schedule])
+        return Recipe(arguments, replace(base.schedule, **schedule))
+
+    def build(self, num_items: int, recipe: Recipe) -> Model:
+        """A new, untrained model."""
+        return self.builder(num_items, **recipe.arguments)
+
+
+_entries: dict[str, ModelEntry] = {}
+
+
+@overload
+def register_model(
+    name: str, *, description: str = "", recipes: Mapping[str, Recipe] | None = None
+) -> Callable[[Builder], Builder]: ...
+
+
+@overload
+def register_model(
+    name: str,
+    builder: Builder,
+    *,
+    description: str = "",
+    recipes: Mapping[str, Recipe] | None = None,
+) -> Builder: ...
+
+
+def register_model(
+    name: str,
+    builder: Callable[..., Model] | None = None,
+    *,
+    description: str = "",
+    recipes: Mapping[str, Recipe] | None = None,
+) -> Any:
+    """Adds a model to the zoo. Without ``builder``, it is a decorator.
+
+    Args:
+        name: The name for ``--model`` and :func:`create_model`.
+        builder: A class, function or ``functools.partial`` that takes the number of items and
+            returns a :class:`Model`. Its parameters whose defaults are numbers, flags or text
+            become the model's settings.
+        description: One line for ``sessiongraph models``. By default it is the docstring's first.
+        recipes: Settings for particular datasets, by the dataset's name.
+    """
+    if not isinstance(name, str):
+        raise InputError('register_model needs a name first, as in @register_model("my-model").')
+    if builder is None:
+        return functools.partial(register_model, name, description=description, recipes=recipes)
+    if name in _entries:
+        raise InputError(f"A model named {name!r} is already registered. Choose another name.")
+    if taken := settings_of(builder).keys() & settings_of(Schedule).keys():
+        raise InputError(f"{name} has a parameter named like a training setting: {min(taken)}.")
+    docstring = inspect.getdoc(getattr(builder, "func", builder)) or ""
+    description = description or docstring.partition("\n")[0]
+    _entries[name] = ModelEntry(name, builder, description, recipes or {})
+    return builder
+
+
+def model_entry(name: str) -> ModelEntry:
+    """The zoo's entry under a name."""
+    if name not in _entries:
+        raise unknown_name("model", name, _entries)
+    return _entries[name]
+
+
+def list_models(pattern: str = "*") -> list[str]:
+    """The registered names that match a wildcard pattern."""
+    return fnmatch.filter(_entries, pattern)
+
+
+def create_model(
+    name: str, num_items: int, dataset: str | None = None, **arguments: object
+) -> Model:
+    """A new, untrained model. Arguments override the dataset's recipe and the defaults."""
+    entry = model_entry(name)
+    if misplaced := arguments.keys() & settings_of(Schedule).keys():
+        raise InputError(f"{min(misplaced)} is a setting of the training, not of the model.")
+    return entry.build(num_items, entry.recipe(dataset, **arguments))

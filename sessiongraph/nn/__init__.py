@@ -1,0 +1,23 @@
+"""PyG layers. Each takes plain tensors, and knows nothing of datasets or training."""
+
+from sessiongraph.nn.clustering import ItemClustering
+from sessiongraph.nn.contrastive import CrossScaleContrastiveLoss
+from sessiongraph.nn.conv import DirectionAwareConv, FrequencyAwareConv, RelationalAttentionConv
+from sessiongraph.nn.decoupling import IntentDecoupling
+from sessiongraph.nn.gate import Gate
+from sessiongraph.nn.readout import SoftAttentionReadout
+from sessiongraph.nn.short_term import ShortTermEncoder
+from sessiongraph.nn.softmax_loss import CatalogueSoftmaxLoss
+
+__all__ = [
+    "CatalogueSoftmaxLoss",
+    "CrossScaleContrastiveLoss",
+    "DirectionAwareConv",
+    "FrequencyAwareConv",
+    "Gate",
+    "IntentDecoupling",
+    "ItemClustering",
+    "RelationalAttentionConv",
+    "ShortTermEncoder",
+    "SoftAttentionReadout",
+]

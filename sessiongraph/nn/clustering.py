@@ -1,0 +1,87 @@
+"""Categories of items, found by k-means while their embeddings are learned."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from sessiongraph.ops import catalogue_scores
+from sessiongraph.state import resize_buffers_on_load
+
+_FIRST_STEPS = 10  # Lloyd steps from a cold start.
+_CHUNK = 4096  # Items whose distances are in memory at once.
+
+
+class ItemClustering(torch.nn.Module):
+    r"""Keeps k-means clusters of an embedding table up to date (HearInt, section 3.1).
+
+    The first call finds the clusters, and later calls return them. Call :meth:`step` once in each
+    training step, so that they follow the table. It draws no random number, so processes with
+    equal tables get equal clusters.
+
+    Args:
+        channels (int): Width :math:`F` of the embeddings.
+        num_clusters (int, optional): Number of clusters :math:`K`. A cluster with no items keeps
+            its place. (default: :obj:`100`)
+        interval (int, optional): Training steps between two Lloyd steps. (default: :obj:`25`)
+
+    Shapes:
+        - **input:** ``table`` :math:`(N, F)`
+        - **output:** cluster of each item :math:`(N,)`, and centroids scaled to unit length
+          :math:`(K, F)`, without gradient
+    """
+
+    means: Tensor
+    assignment: Tensor
+
+    def __init__(self, channels: int, num_clusters: int = 100, *, interval: int = 25) -> None:
+        super().__init__()
+        self.interval = interval
+        self.register_buffer("means", torch.zeros(num_clusters, channels))
+        self.register_buffer("assignment", torch.zeros(0, dtype=torch.long))
+        self.steps = 0
+        resize_buffers_on_load(self)
+
+    def reset_parameters(self) -> None:
+        """Forgets the clusters."""
+        self.assignment, self.steps = self.assignment.new_zeros(0), 0
+
+    @torch.no_grad()
+    def forward(self, table: Tensor) -> tuple[Tensor, Tensor]:
+        if len(self.assignment) == 0:
+            rows = torch.arange(len(self.means), device=table.device)
+            self.means = table[rows * len(table) // len(self.means)]
+            for _ in range(_FIRST_STEPS):
+                self.lloyd_step(table)
+        elif len(self.assignment) != len(table):  # The catalogue has grown.
+            self.lloyd_step(table)
+        return self.assignment, F.normalize(self.means, dim=1)
+
+    def step(self, table: Tensor) -> None:
+        """Counts a training step, and at every ``interval``-th takes one Lloyd step."""
+        self.steps += 1
+        if self.steps % self.interval == 0 and len(self.assignment):
+            self.lloyd_step(table)
+
+    @torch.no_grad()
+    def lloyd_step(self, table: Tensor) -> None:
+        """Gives each item to its nearest mean, and moves each mean to the middle of its items."""
+        # The nearest mean has the largest x.m - |m|^2 / 2.
+        bias = -0.5 * self.means.square().sum(1)
+        nearest = [
+            catalogue_scores(rows, self.means, bias).max(1)[1] for rows in table.split(_CHUNK)
+        ]
+        self.assignment = torch.cat(nearest)
+        sums = torch.zeros_like(self.means).index_add_(0, self.assignment, table)
+        sizes = table.new_zeros(len(sums)).index_add_(
+            0, self.assignment, table.new_ones(len(table))
+        )
+        self.means = torch.where(sizes.unsqueeze(1) > 0, sums / sizes.unsqueeze(1), self.means)
+
+    def get_extra_state(self) -> Tensor:
+        return torch.tensor(self.steps)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.steps = int(state)
+
+    def extra_repr(self) -> str:
+        return f"{self.means.size(1)}, num_clusters={len(self.means)}, interval={self.interval}"

@@ -1,0 +1,55 @@
+"""The loss that draws a session toward its next item's category."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from sessiongraph.errors import unknown_name
+
+NEGATIVES = ("centroids", "batch")
+
+
+class CrossScaleContrastiveLoss(torch.nn.Module):
+    r"""HearInt's cross-scale contrastive loss: InfoNCE on cosines over a temperature :math:`\tau`,
+    between a session :math:`\mathbf{r}` and the centroid :math:`\mathbf{c}_y` of its next item.
+
+    With ``negatives="centroids"`` it is the paper's equation 17:
+
+    .. math::
+        -\log \frac{\exp(\cos(\mathbf{r}, \mathbf{c}_y) / \tau)}
+        {\sum_k \exp(\cos(\mathbf{r}, \mathbf{c}_k) / \tau)}
+
+    With ``negatives="batch"`` it is the form in the authors' code. Each of the batch's sessions,
+    and each one's centroid, picks its partner from among all the sessions and centroids in the
+    batch that belong to another category.
+
+    Args:
+        temperature (float, optional): :math:`\tau`. (default: :obj:`0.1`)
+        negatives (str, optional): ``"centroids"`` or ``"batch"``. (default: :obj:`"batch"`)
+
+    Shapes:
+        - **input:** sessions ``x`` :math:`(B, F)`, unit-length ``centroids`` :math:`(K, F)`,
+          ``category`` of each next item :math:`(B,)`
+        - **output:** the mean loss, a scalar
+    """
+
+    def __init__(self, temperature: float = 0.1, negatives: str = "batch") -> None:
+        super().__init__()
+        if negatives not in NEGATIVES:
+            raise unknown_name("kind of negatives", negatives, NEGATIVES)
+        self.temperature = temperature
+        self.negatives = negatives
+
+    def forward(self, x: Tensor, centroids: Tensor, category: Tensor) -> Tensor:
+        x = F.normalize(x, dim=1)
+        if self.negatives == "centroids":
+            return F.cross_entropy(x @ centroids.T / self.temperature, category)
+
+        views, categories = torch.cat([x, centroids[category]]), category.repeat(2)
+        partner = torch.arange(len(views), device=x.device).roll(len(x))
+        left_out = (categories.unsqueeze(1) == categories).scatter_(1, partner.unsqueeze(1), False)
+        logits = (views / self.temperature) @ views.T
+        return F.cross_entropy(logits.masked_fill(left_out, -torch.inf), partner)
+
+    def extra_repr(self) -> str:
+        return f"temperature={self.temperature}, negatives={self.negatives!r}"

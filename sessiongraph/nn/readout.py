@@ -1,0 +1,66 @@
+"""From a session's clicks to one vector."""
+
+import torch
+from torch import Tensor
+from torch.nn import Linear
+
+from sessiongraph.nn.common import count_sessions, reset_uniform
+
+
+class SoftAttentionReadout(torch.nn.Module):
+    r"""Sums a session's clicks, each weighed by its state, its position and the session's mean
+    (HearInt, equations 11 and 12, after GCE-GNN).
+
+    .. math::
+        \mathbf{z}_t = \tanh(\mathbf{W}_4 [\mathbf{x}_t \, \| \, \mathbf{p}_t] + \mathbf{b}_3),
+        \quad \gamma_t = \mathbf{g}^{\top} \sigma(\mathbf{W}_5 \mathbf{z}_t +
+        \mathbf{W}_6 \bar{\mathbf{x}} + \mathbf{b}_4), \quad
+        \mathbf{o} = \sum_t \gamma_t \mathbf{x}_t
+
+    The weights are not normalised. Rows may come in any order.
+
+    Args:
+        channels (int): Width :math:`F` of clicks, positions and sessions.
+
+    Shapes:
+        - **input:** ``x`` :math:`(C, F)`, session of each row ``batch`` :math:`(C,)`, and
+          optionally position vectors ``pos`` :math:`(C, F)` (default: zeros), ``mask``
+          :math:`(C,)`, false for rows to leave out, and ``batch_size`` :math:`B`
+        - **output:** :math:`(B, F)`, also when :math:`B = 1`
+    """
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.channels = channels
+        self.lin_position = Linear(2 * channels, channels)
+        self.lin_click = Linear(channels, channels, bias=False)
+        self.lin_mean = Linear(channels, channels)
+        self.lin_weight = Linear(channels, 1, bias=False)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        reset_uniform(self, self.channels)
+
+    def forward(
+        self,
+        x: Tensor,
+        batch: Tensor,
+        pos: Tensor | None = None,
+        mask: Tensor | None = None,
+        batch_size: int | None = None,
+    ) -> Tensor:
+        size = count_sessions(batch, batch_size)
+
+        def total(rows: Tensor) -> Tensor:
+            return rows.new_zeros(size, rows.size(1)).index_add_(0, batch, rows)
+
+        live = x.new_ones(len(x), 1) if mask is None else mask.unsqueeze(1).to(x.dtype)
+        x = x if mask is None else x * live
+        mean = total(x) / total(live).clamp(min=1)
+        pos = torch.zeros_like(x) if pos is None else pos
+        placed = self.lin_position(torch.cat([x, pos], dim=1)).tanh()
+        hidden = self.lin_click(placed) + self.lin_mean(mean).index_select(0, batch)
+        return total(self.lin_weight(hidden.sigmoid()) * x)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.channels})"

@@ -1,0 +1,17 @@
+"""The hot operations. Each has one definition that runs on any device, and a CPU kernel."""
+
+from sessiongraph.ops.attention import attention_weights, relational_attention
+from sessiongraph.ops.catalogue import catalogue_cross_entropy, catalogue_scores
+from sessiongraph.ops.dispatch import definitions_only
+from sessiongraph.ops.dropout import dropout
+from sessiongraph.ops.ranking import label_rank
+
+__all__ = [
+    "attention_weights",
+    "catalogue_cross_entropy",
+    "catalogue_scores",
+    "definitions_only",
+    "dropout",
+    "label_rank",
+    "relational_attention",
+]

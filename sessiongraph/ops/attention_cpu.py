@@ -1,0 +1,161 @@
+"""The CPU kernel of ``relational_attention``, which makes no edges x channels temporary."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from sessiongraph.jit import kernel
+from sessiongraph.ops.dispatch import Array, as_array
+
+
+class FusedAttention(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        relation: Tensor,
+        ptr: Tensor,
+        source: Tensor,
+        edge_type: Tensor,
+        edge_mask: Tensor | None,
+        negative_slope: float,
+    ) -> Tensor:
+        live = np.ones(len(source), np.bool_) if edge_mask is None else as_array(edge_mask)
+        inputs = query, key, value, relation, ptr, source, edge_type
+        arrays = [as_array(tensor) for tensor in inputs]
+        _check(*arrays, live)
+        out, ctx.alpha, ctx.gain = _forward(*arrays, live, np.float32(negative_slope))
+        ctx.save_for_backward(*inputs)
+        return torch.from_numpy(out)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        grads = _backward(*map(as_array, ctx.saved_tensors), ctx.alpha, ctx.gain, as_array(grad))
+        return *map(torch.from_numpy, grads), None, None, None, None, None
+
+
+@kernel
+def _check(
+    query: Array,
+    key: Array,
+    value: Array,
+    relation: Array,
+    ptr: Array,
+    source: Array,
+    edge_type: Array,
+    live: Array,
+) -> None:
+    """The kernels below check no bounds."""
+    if not (query.shape[1:] == key.shape[1:] == relation.shape[1:]):
+        raise ValueError("Queries, keys and relations must have the same heads and channels.")
+    if key.shape[:2] != value.shape[:2]:
+        raise ValueError("Keys and values must have the same rows and heads.")
+    if not (len(source) == len(edge_type) == len(live)):
+        raise ValueError("There must be one type, and one mask value, for each edge.")
+    if len(ptr) != len(query) + 1 or (np.diff(ptr) < 0).any():
+        raise IndexError("'ptr' must have one entry more than there are queries, and never fall.")
+    if ptr[0] != 0 or ptr[-1] != len(source):
+        raise IndexError("An edge leads to a node that does not exist.")
+    if len(source) and (source.min() < 0 or source.max() >= len(key)):
+        raise IndexError("An edge comes from a node that does not exist.")
+    if len(source) and (edge_type.min() < 0 or edge_type.max() >= len(relation)):
+        raise IndexError("An edge type is negative, or not below the number of relations.")
+
+
+@kernel
+def _forward(
+    query: Array,
+    key: Array,
+    value: Array,
+    relation: Array,
+    ptr: Array,
+    source: Array,
+    edge_type: Array,
+    live: Array,
+    negative_slope: np.float32,
+) -> tuple[Array, Array, Array]:
+    """Returns the output, each edge's weight, and the LeakyReLU's slope at its score."""
+    receivers, heads, channels = query.shape
+    out = np.zeros((receivers, heads, value.shape[2]), np.float32)
+    alpha = np.zeros((len(source), heads), np.float32)
+    gain = np.zeros((len(source), heads), np.float32)
+    for i in range(receivers):
+        for h in range(heads):
+            highest = np.float32(-np.inf)
+            for e in range(ptr[i], ptr[i + 1]):
+                if live[e]:
+                    q, k, a = query[i, h], key[source[e], h], relation[edge_type[e], h]
+                    score = np.float32(0)
+                    for c in range(channels):
+                        score += q[c] * k[c] * a[c]
+                    gain[e, h] = np.float32(1) if score > 0 else negative_slope
+                    alpha[e, h] = score * gain[e, h]
+                    highest = max(highest, alpha[e, h])
+            total = np.float32(0)
+            for e in range(ptr[i], ptr[i + 1]):
+                if live[e]:
+                    alpha[e, h] = np.exp(alpha[e, h] - highest)
+                    total += alpha[e, h]
+            for e in range(ptr[i], ptr[i + 1]):
+                if live[e]:
+                    alpha[e, h] /= total
+                    _add_scaled(out[i, h], alpha[e, h], value[source[e], h])
+    return out, alpha, gain
+
+
+@kernel
+def _backward(
+    query: Array,
+    key: Array,
+    value: Array,
+    relation: Array,
+    ptr: Array,
+    source: Array,
+    edge_type: Array,
+    alpha: Array,
+    gain: Array,
+    grad: Array,
+) -> tuple[Array, Array, Array, Array]:
+    receivers, heads, _ = query.shape
+    grad_query, grad_key = np.zeros_like(query), np.zeros_like(key)
+    grad_value, grad_relation = np.zeros_like(value), np.zeros_like(relation)
+    grad_alpha = np.zeros(len(source), np.float32)
+    for i in range(receivers):
+        for h in range(heads):
+            mean = np.float32(0)
+            for e in range(ptr[i], ptr[i + 1]):
+                if alpha[e, h] != 0:
+                    g, v = grad[i, h], value[source[e], h]
+                    product = np.float32(0)
+                    for c in range(len(v)):
+                        product += g[c] * v[c]
+                    grad_alpha[e] = product
+                    mean += alpha[e, h] * product
+                    _add_scaled(grad_value[source[e], h], alpha[e, h], g)
+            for e in range(ptr[i], ptr[i + 1]):
+                if alpha[e, h] != 0:
+                    j, r = source[e], edge_type[e]
+                    q, k, a = query[i, h], key[j, h], relation[r, h]
+                    grad_score = alpha[e, h] * (grad_alpha[e] - mean) * gain[e, h]
+                    _add_product(grad_query[i, h], grad_score, k, a)
+                    _add_product(grad_key[j, h], grad_score, q, a)
+                    _add_product(grad_relation[r, h], grad_score, q, k)
+    return grad_query, grad_key, grad_value, grad_relation
+
+
+@kernel
+def _add_scaled(out: Array, factor: np.float32, x: Array) -> None:
+    for c in range(len(out)):
+        out[c] += factor * x[c]
+
+
+@kernel
+def _add_product(out: Array, factor: np.float32, x: Array, y: Array) -> None:
+    for c in range(len(out)):
+        out[c] += factor * x[c] * y[c]

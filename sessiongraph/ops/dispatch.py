@@ -1,0 +1,40 @@
+"""When an op leaves its definition for a kernel."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+Array = NDArray[Any]
+
+_kernels_allowed = ContextVar("kernels_allowed", default=True)
+
+
+@contextmanager
+def definitions_only() -> Iterator[None]:
+    """Runs every op through its plain torch definition, as it runs on a GPU."""
+    token = _kernels_allowed.set(False)
+    try:
+        yield
+    finally:
+        _kernels_allowed.reset(token)
+
+
+def fits_cpu_kernel(*tensors: Tensor | None) -> bool:
+    """Kernels take float32 on the CPU. Tracing and autocast need ops that torch can see into."""
+    return (
+        not torch.compiler.is_compiling()
+        and _kernels_allowed.get()
+        and not torch.is_autocast_enabled("cpu")
+        and all(t.is_cpu and t.dtype == torch.float32 for t in tensors if t is not None)
+    )
+
+
+def as_array(tensor: Tensor) -> Array:
+    """A CPU tensor, contiguous, for a kernel. NumPy has no bfloat16, so that comes as its bits."""
+    tensor = tensor.detach().contiguous()
+    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
