@@ -14,7 +14,7 @@ import torch
 
 import sessiongraph
 from sessiongraph.files import write_json
-from sessiongraph.ops.catalogue_cpu import fastest_dtype
+from sessiongraph.ops.catalogue_cpu import FASTEST_DTYPE
 
 
 def _versions() -> dict[str, str]:
@@ -44,7 +44,7 @@ def _hardware() -> dict[str, Any]:
     return {
         "cpu": torch.cpu.get_capabilities().get("cpu_name"),
         "instructions": torch.backends.cpu.get_cpu_capability(),
-        "native_bfloat16": fastest_dtype() == torch.bfloat16,
+        "native_bfloat16": FASTEST_DTYPE == torch.bfloat16,
         "cores": psutil.cpu_count(),
         "threads": torch.get_num_threads(),
         "memory_gib": round(psutil.virtual_memory().total / 2**30, 1),

@@ -89,7 +89,7 @@ class Model(torch.nn.Module):
         yield from ()
 
     def collate(self, examples: Examples) -> Batch:
-        """The batch that this model takes, on the CPU."""
+        """The batch that this model takes. The caller moves it to the model's device."""
         return collate(examples, self.max_length)
 
     def can_score(self, examples: Examples) -> Flags:

@@ -4,11 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sessiongraph.ops import catalogue_scores
+from sessiongraph.ops import best_match, sum_rows
 from sessiongraph.state import resize_buffers_on_load
 
 _FIRST_STEPS = 10  # Lloyd steps from a cold start.
-_CHUNK = 4096  # Items whose distances are in memory at once.
 
 
 class ItemClustering(torch.nn.Module):
@@ -31,12 +30,14 @@ class ItemClustering(torch.nn.Module):
     """
 
     means: Tensor
+    centroids: Tensor
     assignment: Tensor
 
     def __init__(self, channels: int, num_clusters: int = 100, *, interval: int = 25) -> None:
         super().__init__()
         self.interval = interval
         self.register_buffer("means", torch.zeros(num_clusters, channels))
+        self.register_buffer("centroids", torch.zeros(num_clusters, channels))
         self.register_buffer("assignment", torch.zeros(0, dtype=torch.long))
         self.steps = 0
         resize_buffers_on_load(self)
@@ -45,16 +46,15 @@ class ItemClustering(torch.nn.Module):
         """Forgets the clusters."""
         self.assignment, self.steps = self.assignment.new_zeros(0), 0
 
-    @torch.no_grad()
     def forward(self, table: Tensor) -> tuple[Tensor, Tensor]:
         if len(self.assignment) == 0:
             rows = torch.arange(len(self.means), device=table.device)
-            self.means = table[rows * len(table) // len(self.means)]
+            self.means = table.detach()[rows * len(table) // len(self.means)]
             for _ in range(_FIRST_STEPS):
                 self.lloyd_step(table)
         elif len(self.assignment) != len(table):  # The catalogue has grown.
             self.lloyd_step(table)
-        return self.assignment, F.normalize(self.means, dim=1)
+        return self.assignment, self.centroids
 
     def step(self, table: Tensor) -> None:
         """Counts a training step, and at every ``interval``-th takes one Lloyd step."""
@@ -66,16 +66,11 @@ class ItemClustering(torch.nn.Module):
     def lloyd_step(self, table: Tensor) -> None:
         """Gives each item to its nearest mean, and moves each mean to the middle of its items."""
         # The nearest mean has the largest x.m - |m|^2 / 2.
-        bias = -0.5 * self.means.square().sum(1)
-        nearest = [
-            catalogue_scores(rows, self.means, bias).max(1)[1] for rows in table.split(_CHUNK)
-        ]
-        self.assignment = torch.cat(nearest)
-        sums = torch.zeros_like(self.means).index_add_(0, self.assignment, table)
-        sizes = table.new_zeros(len(sums)).index_add_(
-            0, self.assignment, table.new_ones(len(table))
-        )
-        self.means = torch.where(sizes.unsqueeze(1) > 0, sums / sizes.unsqueeze(1), self.means)
+        self.assignment = best_match(table, self.means, -0.5 * self.means.square().sum(1))
+        sums = sum_rows(table, self.assignment, len(self.means))
+        sizes = sum_rows(table.new_ones(len(table), 1), self.assignment, len(self.means))
+        self.means = torch.where(sizes > 0, sums / sizes, self.means)
+        self.centroids = F.normalize(self.means, dim=1)
 
     def get_extra_state(self) -> Tensor:
         return torch.tensor(self.steps)

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import Linear
 
 from sessiongraph.nn.common import count_sessions, reset_uniform
+from sessiongraph.ops import sum_rows, take_rows
 
 
 class SoftAttentionReadout(torch.nn.Module):
@@ -50,17 +51,13 @@ class SoftAttentionReadout(torch.nn.Module):
         batch_size: int | None = None,
     ) -> Tensor:
         size = count_sessions(batch, batch_size)
-
-        def total(rows: Tensor) -> Tensor:
-            return rows.new_zeros(size, rows.size(1)).index_add_(0, batch, rows)
-
         live = x.new_ones(len(x), 1) if mask is None else mask.unsqueeze(1).to(x.dtype)
         x = x if mask is None else x * live
-        mean = total(x) / total(live).clamp(min=1)
+        mean = sum_rows(x, batch, size) / sum_rows(live, batch, size).clamp(min=1)
         pos = torch.zeros_like(x) if pos is None else pos
         placed = self.lin_position(torch.cat([x, pos], dim=1)).tanh()
-        hidden = self.lin_click(placed) + self.lin_mean(mean).index_select(0, batch)
-        return total(self.lin_weight(hidden.sigmoid()) * x)
+        hidden = self.lin_click(placed) + take_rows(self.lin_mean(mean), batch)
+        return sum_rows(self.lin_weight(hidden.sigmoid()) * x, batch, size)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.channels})"

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import Linear
 
 from sessiongraph.nn.common import count_sessions, reset_uniform, session_ptr
-from sessiongraph.ops import dropout, relational_attention
+from sessiongraph.ops import dropout, relational_attention, take_rows
 
 
 class ShortTermEncoder(torch.nn.Module):
@@ -56,7 +56,7 @@ class ShortTermEncoder(torch.nn.Module):
             for layer in earlier_layers:
                 x = layer(x, x, pair_ptr, source, pair_mask)
         # Only the last click's output is read, so it alone asks.
-        last_click = x.index_select(0, ptr[1:] - 1)
+        last_click = take_rows(x, ptr[1:] - 1)
         return last_layer(last_click, x, ptr, torch.arange(len(x), device=x.device), mask)
 
     def __repr__(self) -> str:

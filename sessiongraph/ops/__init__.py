@@ -4,14 +4,19 @@ from sessiongraph.ops.attention import attention_weights, relational_attention
 from sessiongraph.ops.catalogue import catalogue_cross_entropy, catalogue_scores
 from sessiongraph.ops.dispatch import definitions_only
 from sessiongraph.ops.dropout import dropout
+from sessiongraph.ops.matching import best_match
 from sessiongraph.ops.ranking import label_rank
+from sessiongraph.ops.rows import sum_rows, take_rows
 
 __all__ = [
     "attention_weights",
+    "best_match",
     "catalogue_cross_entropy",
     "catalogue_scores",
     "definitions_only",
     "dropout",
     "label_rank",
     "relational_attention",
+    "sum_rows",
+    "take_rows",
 ]

@@ -90,10 +90,9 @@ def _forward(
             highest = np.float32(-np.inf)
             for e in range(ptr[i], ptr[i + 1]):
                 if live[e]:
-                    q, k, a = query[i, h], key[source[e], h], relation[edge_type[e], h]
-                    score = np.float32(0)
+                    j, r, score = source[e], edge_type[e], np.float32(0)
                     for c in range(channels):
-                        score += q[c] * k[c] * a[c]
+                        score += query[i, h, c] * key[j, h, c] * relation[r, h, c]
                     gain[e, h] = np.float32(1) if score > 0 else negative_slope
                     alpha[e, h] = score * gain[e, h]
                     highest = max(highest, alpha[e, h])
@@ -104,8 +103,10 @@ def _forward(
                     total += alpha[e, h]
             for e in range(ptr[i], ptr[i + 1]):
                 if live[e]:
-                    alpha[e, h] /= total
-                    _add_scaled(out[i, h], alpha[e, h], value[source[e], h])
+                    j, weight = source[e], alpha[e, h] / total
+                    alpha[e, h] = weight
+                    for c in range(value.shape[2]):
+                        out[i, h, c] += weight * value[j, h, c]
     return out, alpha, gain
 
 
@@ -122,40 +123,29 @@ def _backward(
     gain: Array,
     grad: Array,
 ) -> tuple[Array, Array, Array, Array]:
-    receivers, heads, _ = query.shape
-    grad_query, grad_key = np.zeros_like(query), np.zeros_like(key)
-    grad_value, grad_relation = np.zeros_like(value), np.zeros_like(relation)
+    receivers, heads, channels = query.shape
+    grad_query, grad_key = np.zeros(query.shape, np.float32), np.zeros(key.shape, np.float32)
+    grad_value = np.zeros(value.shape, np.float32)
+    grad_relation = np.zeros(relation.shape, np.float32)
     grad_alpha = np.zeros(len(source), np.float32)
     for i in range(receivers):
         for h in range(heads):
             mean = np.float32(0)
             for e in range(ptr[i], ptr[i + 1]):
                 if alpha[e, h] != 0:
-                    g, v = grad[i, h], value[source[e], h]
-                    product = np.float32(0)
-                    for c in range(len(v)):
-                        product += g[c] * v[c]
+                    j, weight, product = source[e], alpha[e, h], np.float32(0)
+                    for c in range(value.shape[2]):
+                        product += grad[i, h, c] * value[j, h, c]
+                        grad_value[j, h, c] += weight * grad[i, h, c]
                     grad_alpha[e] = product
-                    mean += alpha[e, h] * product
-                    _add_scaled(grad_value[source[e], h], alpha[e, h], g)
+                    mean += weight * product
             for e in range(ptr[i], ptr[i + 1]):
                 if alpha[e, h] != 0:
                     j, r = source[e], edge_type[e]
-                    q, k, a = query[i, h], key[j, h], relation[r, h]
                     grad_score = alpha[e, h] * (grad_alpha[e] - mean) * gain[e, h]
-                    _add_product(grad_query[i, h], grad_score, k, a)
-                    _add_product(grad_key[j, h], grad_score, q, a)
-                    _add_product(grad_relation[r, h], grad_score, q, k)
+                    for c in range(channels):
+                        q, k, a = query[i, h, c], key[j, h, c], relation[r, h, c]
+                        grad_query[i, h, c] += grad_score * k * a
+                        grad_key[j, h, c] += grad_score * q * a
+                        grad_relation[r, h, c] += grad_score * q * k
     return grad_query, grad_key, grad_value, grad_relation
-
-
-@kernel
-def _add_scaled(out: Array, factor: np.float32, x: Array) -> None:
-    for c in range(len(out)):
-        out[c] += factor * x[c]
-
-
-@kernel
-def _add_product(out: Array, factor: np.float32, x: Array, y: Array) -> None:
-    for c in range(len(out)):
-        out[c] += factor * x[c] * y[c]

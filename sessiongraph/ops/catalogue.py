@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sessiongraph.ops import buffers
-from sessiongraph.ops.catalogue_cpu import FusedCrossEntropy, fastest_dtype
+from sessiongraph.ops.catalogue_cpu import FASTEST_DTYPE, FusedCrossEntropy
 from sessiongraph.ops.dispatch import fits_cpu_kernel
 
 
@@ -41,7 +41,7 @@ def catalogue_cross_entropy(
         :math:`(B,)`
     """
     if fits_cpu_kernel(query, table, bias):
-        dtype = product_dtype or fastest_dtype()
+        dtype = product_dtype or FASTEST_DTYPE
         return FusedCrossEntropy.apply(query, table, label, bias, normalize_table, dtype)
     items = F.normalize(table, dim=-1) if normalize_table else table
     return F.cross_entropy(catalogue_scores(query, items, bias), label, reduction="none")

@@ -1,35 +1,40 @@
-"""The CPU kernel of ``catalogue_cross_entropy``: three matrix products and three light passes.
+"""The CPU kernel of ``catalogue_cross_entropy``, which works on one block of items at a time.
 
-One items x queries matrix holds the scores and then, in place, their gradient. Whatever is a
-factor for each query (the softmax's denominator, the incoming gradient) is applied to the small
-side of the products, and the table's unit-length copy is never made.
+A block stays in the cache from its product to its exponentials, and from its gradient's products to
+their last correction. So each direction reads the table once, and no unit-length copy is made. All
+that is kept in between is each score's exponential, relative to the highest score in its block.
 """
 
-import functools
-from typing import Any
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 import torch
 from numba import prange
-from numba.extending import overload
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from sessiongraph.jit import kernel, parallel_kernel
 from sessiongraph.ops import buffers
 from sessiongraph.ops.dispatch import Array, as_array
+from sessiongraph.ops.rounding import paired_columns, paired_rows, rounded, widened
+from sessiongraph.ops.tiles import NATIVE_BFLOAT16, multiply, span
 
-_BLOCK = 256  # Items in one partial sum. It is fixed, so the number of threads changes no result.
-_SHORTEST = 1e-12  # The floor that F.normalize puts under a length.
-_LONGEST_BOUNDED = 20  # Scores of a longer query could fall past the floor of `_exp`.
+FASTEST_DTYPE = torch.bfloat16 if NATIVE_BFLOAT16 else torch.float32
+
+_BLOCK = 96  # Items.
+_PARTS = 16  # Partial sums over the blocks. It is fixed, so the thread count changes no result.
+_LOWEST = np.finfo(np.float32).min
+_SHORTEST = np.float32(1e-12)  # The floor that F.normalize puts under a length.
 
 
-@functools.cache
-def fastest_dtype() -> torch.dtype:
-    """``bfloat16`` on a processor that multiplies it natively. Elsewhere it is far slower."""
-    native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if native and torch.backends.mkldnn.is_available() else torch.float32
+class _Problem(NamedTuple):
+    """What both directions work on."""
+
+    table: Array
+    label: Array
+    normalize: bool
+    factor: Array  # On each item's products: 1, or one over its length.
+    weights: Array  # Items x queries, in the precision of the products.
 
 
 class FusedCrossEntropy(torch.autograd.Function):
@@ -43,51 +48,45 @@ class FusedCrossEntropy(torch.autograd.Function):
         normalize: bool,
         dtype: torch.dtype,
     ) -> Tensor:
-        _check(query, table, label, bias)
-        items = table if dtype == table.dtype else buffers.empty(*table.shape, dtype).copy_(table)
-        matrix = torch.mm(
-            items, query.to(dtype).T, out=buffers.empty(len(table), len(query), dtype)
-        )
-
-        factor = torch.ones(len(table))
-        if normalize:
-            factor /= torch.linalg.vector_norm(table, dim=1).clamp_(min=_SHORTEST)
-        offset = torch.zeros(len(table)) if bias is None else bias
-        scores = as_array(matrix), as_array(factor), as_array(offset)
-
-        # A cosine is at most 1, which spares a pass to find each query's highest score.
-        ceiling = as_array(torch.linalg.vector_norm(query, dim=1))
-        if not normalize or bias is not None or ceiling.max(initial=0) > _LONGEST_BOUNDED:
-            ceiling = _highest(*scores).max(axis=0)
-        loss, total = map(torch.from_numpy, _softmax_in_place(*scores, ceiling, as_array(label)))
-        ctx.save_for_backward(query, table, items, matrix, total, factor)
-        ctx.normalize = normalize
-        return loss
+        _check(query, table, label, bias, dtype)
+        weights = buffers.empty(len(table), len(query), dtype)
+        ctx.save_for_backward(query, table, label, weights)
+        ctx.normalize, ctx.factor = normalize, np.ones(len(table), np.float32)
+        problem = _problem(ctx, table, label, weights)
+        offset = np.zeros_like(ctx.factor) if bias is None else as_array(bias)
+        highest, totals = np.empty((2, -(-len(table) // _BLOCK), len(query)), np.float32)
+        label_score = np.empty(len(query), np.float32)
+        columns = paired_rows(as_array(query).T.copy(), problem.weights.dtype.type(0))
+        _score_blocks(*problem, columns, offset, highest, totals, label_score)
+        loss, ctx.share = _join_blocks(highest, totals, label_score)
+        return torch.from_numpy(loss)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        query, table, items, matrix, total, factor = ctx.saved_tensors
-        wants_query, wants_table, _, wants_bias, *_ = ctx.needs_input_grad
-        share = (grad / total).unsqueeze(1)
-        grad_query = grad_table = grad_bias = None
-        if wants_query:
-            grad_query = torch.mm(matrix.T, items) * share
-        if wants_bias:
-            grad_bias = torch.mm(matrix, share.to(matrix.dtype)).squeeze(1) / factor
-        if wants_table:
-            product = buffers.empty(*table.shape, matrix.dtype)
-            torch.mm(matrix, (query * share).to(matrix.dtype), out=product)
-            grad_table = product
-            if product.dtype != table.dtype:
-                grad_table = buffers.empty(*table.shape).copy_(product)
-            if ctx.normalize:
-                _remove_radial_part(as_array(grad_table), as_array(table), as_array(factor))
-        return grad_query, grad_table, None, grad_bias, None, None
+        query, table, label, weights = ctx.saved_tensors
+        problem = _problem(ctx, table, label, weights)
+        grad_query = torch.zeros(min(_PARTS, len(ctx.share)), *query.shape)
+        grad_table, grad_bias = buffers.empty(*table.shape), torch.empty(len(table))
+        rows = paired_rows(as_array(query), problem.weights.dtype.type(0))
+        grads = map(as_array, (grad, grad_query, grad_table, grad_bias))
+        _differentiate_blocks(*problem, rows, ctx.share, *grads)
+        wants_bias = ctx.needs_input_grad[3]
+        return grad_query.sum(0), grad_table, None, grad_bias if wants_bias else None, None, None
 
 
-def _check(query: Tensor, table: Tensor, label: Tensor, bias: Tensor | None) -> None:
+def _problem(ctx: Any, table: Tensor, label: Tensor, weights: Tensor) -> _Problem:
+    return _Problem(as_array(table), as_array(label), ctx.normalize, ctx.factor, as_array(weights))
+
+
+def _check(
+    query: Tensor, table: Tensor, label: Tensor, bias: Tensor | None, dtype: torch.dtype
+) -> None:
     """The kernels below check no bounds."""
+    if dtype not in (torch.float32, torch.bfloat16):
+        raise ValueError(f"'product_dtype' must be float32 or bfloat16, but is {dtype}.")
+    if query.dim() != 2 or query.shape[1:] != table.shape[1:]:
+        raise ValueError("The queries and the table must be matrices of one width.")
     if label.shape != query.shape[:1] or (bias is not None and bias.shape != table.shape[:1]):
         raise ValueError("There must be one label for each query, and one bias for each item.")
     labels = as_array(label)
@@ -95,92 +94,164 @@ def _check(query: Tensor, table: Tensor, label: Tensor, bias: Tensor | None) -> 
         raise IndexError(f"A label lies outside the catalogue of {len(table)} items.")
 
 
-def _softmax_in_place(
-    matrix: Array, factor: Array, bias: Array, ceiling: Array, label: Array
-) -> tuple[Array, Array]:
-    """Turns inner products into ``(softmax - one_hot) * total * factor``.
-
-    A score is ``matrix * factor + bias``, and at most its query's ``ceiling``.
-
-    Returns:
-        Each query's loss, and its ``total``.
-    """
-    label_score = _label_scores(matrix, factor, bias, label)
-    total = _exponentiate(matrix, factor, bias, ceiling).sum(axis=0)
-    _subtract_labels(matrix, factor, total, label)
-    return np.log(total) + (ceiling - label_score), total
-
-
 @parallel_kernel
-def _highest(matrix: Array, factor: Array, bias: Array) -> Array:
-    """Returns each query's highest score in each block of items."""
-    items, queries = matrix.shape
-    blocks = -(-items // _BLOCK)
-    highest = np.empty((blocks, queries), np.float32)
-    for block in prange(blocks):
-        best = np.full(queries, -np.inf, np.float32)
-        for i in range(block * _BLOCK, min((block + 1) * _BLOCK, items)):
-            scale, offset, row = factor[i], bias[i], matrix[i]
-            for q in range(queries):
-                best[q] = np.fmax(best[q], _load(row[q]) * scale + offset)
-        highest[block] = best
-    return highest
-
-
-@parallel_kernel
-def _exponentiate(matrix: Array, factor: Array, bias: Array, ceiling: Array) -> Array:
-    """Returns each query's sum of exponentials in each block of items."""
-    items, queries = matrix.shape
-    blocks = -(-items // _BLOCK)
-    totals = np.empty((blocks, queries), np.float32)
-    for block in prange(blocks):
-        total = np.zeros(queries, np.float32)
-        for i in range(block * _BLOCK, min((block + 1) * _BLOCK, items)):
-            scale, offset, row = factor[i], bias[i], matrix[i]
-            for q in range(queries):
-                weight = _exp(_load(row[q]) * scale + offset - ceiling[q])
-                total[q] += weight
-                row[q] = _rounded_like(row[q], weight * scale)
-        totals[block] = total
-    return totals
+def _score_blocks(
+    table: Array,
+    label: Array,
+    normalize: bool,
+    factor: Array,
+    weights: Array,
+    query_columns: Array,
+    bias: Array,
+    highest: Array,
+    totals: Array,
+    label_score: Array,
+) -> None:
+    """Fills the factors, the weights, and the last three arguments."""
+    for block in prange(len(totals)):
+        start = np.int64(block) * _BLOCK
+        rows, next_rows = slice(start, start + _BLOCK), slice(start + _BLOCK, start + 2 * _BLOCK)
+        items, like = table[rows], weights.dtype.type(0)
+        if normalize:
+            _invert_lengths(items, factor[rows])
+        scores = np.empty((len(items), len(label)), np.float32)
+        soon = span(weights[rows]), span(table[next_rows])
+        multiply(paired_columns(items, like), query_columns, scores, False, soon)
+        _scale_and_shift(scores, factor[rows], bias[rows], highest[block])
+        for q in range(len(label)):
+            if 0 <= label[q] - start < _BLOCK:
+                label_score[q] = scores[label[q] - start, q]
+        _exponentiate(scores, highest[block], weights[rows], totals[block])
 
 
 @kernel
-def _label_scores(matrix: Array, factor: Array, bias: Array, label: Array) -> Array:
-    scores = np.empty(len(label), np.float32)
-    for q, i in enumerate(label):
-        scores[q] = _load(matrix[i, q]) * factor[i] + bias[i]
-    return scores
+def _invert_lengths(items: Array, factor: Array) -> None:
+    for i in range(len(items)):
+        square = np.float32(0)
+        for c in range(items.shape[1]):
+            square += items[i, c] * items[i, c]
+        factor[i] = square
+    for i in range(len(items)):
+        factor[i] = np.float32(1) / max(np.sqrt(factor[i]), _SHORTEST)
 
 
 @kernel
-def _subtract_labels(matrix: Array, factor: Array, total: Array, label: Array) -> None:
-    for q, i in enumerate(label):
-        matrix[i, q] = _rounded_like(matrix[i, q], _load(matrix[i, q]) - total[q] * factor[i])
+def _scale_and_shift(scores: Array, factor: Array, bias: Array, highest: Array) -> None:
+    for q in range(len(highest)):
+        highest[q] = _LOWEST
+    for i in range(len(scores)):
+        scale, offset = factor[i], bias[i]
+        for q in range(len(highest)):
+            score = scores[i, q] * scale + offset
+            scores[i, q], highest[q] = score, score if score > highest[q] else highest[q]
+
+
+@kernel
+def _exponentiate(scores: Array, highest: Array, weights: Array, total: Array) -> None:
+    for q in range(len(total)):
+        total[q] = 0
+    for i in range(len(scores)):
+        for q in range(len(total)):
+            weight = _exp(scores[i, q] - highest[q])
+            total[q] += weight
+            weights[i, q] = rounded(weight, weights[i, q])
+
+
+@kernel
+def _join_blocks(highest: Array, totals: Array, label_score: Array) -> tuple[Array, Array]:
+    """Returns each query's loss, and the factors from each block's weights to the softmax."""
+    top, total, share = highest[0].copy(), np.zeros_like(label_score), np.empty_like(totals)
+    for block in range(len(totals)):
+        for q in range(len(top)):
+            top[q] = max(top[q], highest[block, q])
+    for block in range(len(totals)):
+        for q in range(len(top)):
+            share[block, q] = _exp(highest[block, q] - top[q])
+            total[q] += share[block, q] * totals[block, q]
+    return np.log(total) + (top - label_score), share / total
 
 
 @parallel_kernel
-def _remove_radial_part(grad: Array, table: Array, factor: Array) -> None:
+def _differentiate_blocks(
+    table: Array,
+    label: Array,
+    normalize: bool,
+    factor: Array,
+    weights: Array,
+    query_rows: Array,
+    share: Array,
+    grad: Array,
+    grad_query: Array,
+    grad_table: Array,
+    grad_bias: Array,
+) -> None:
+    """Adds to each part of ``grad_query``, and fills the other two gradients."""
+    blocks, parts = len(share), len(grad_query)
+    for part in prange(parts):
+        for block in range(part * blocks // parts, (part + 1) * blocks // parts):
+            start = np.int64(block) * _BLOCK
+            rows = slice(start, start + _BLOCK)
+            next_rows = slice(start + _BLOCK, start + 2 * _BLOCK)
+            items, grad_items, like = table[rows], grad_table[rows], weights.dtype.type(0)
+            softmax = weights[rows], share[block]
+            slopes = _slopes(*softmax, label, start, factor[rows], grad, grad_bias[rows])
+
+            by_query, soon = paired_rows(slopes, like).T, (span(grad_items), span(items[:0]))
+            multiply(by_query, paired_rows(items, like), grad_query[part], True, soon)
+            soon = span(weights[next_rows]), span(table[next_rows])
+            multiply(paired_columns(slopes, like), query_rows, grad_items, False, soon)
+            if normalize:
+                _remove_radial_part(grad_items, items, factor[rows])
+
+
+@kernel
+def _slopes(
+    weights: Array,
+    share: Array,
+    label: Array,
+    start: int,
+    factor: Array,
+    grad: Array,
+    grad_bias: Array,
+) -> Array:
+    """The gradient of one block's inner products. It also fills the block's ``grad_bias``."""
+    slopes, share = np.empty(weights.shape, np.float32), share * grad
+    for i in range(len(weights)):
+        total, scale = np.float32(0), factor[i]
+        for q in range(len(share)):
+            grad_score = widened(weights[i, q]) * share[q]
+            total += grad_score
+            slopes[i, q] = grad_score * scale
+        grad_bias[i] = total
+    for q in range(len(label)):
+        i = label[q] - start
+        if 0 <= i < _BLOCK:
+            slopes[i, q] -= grad[q] * factor[i]
+            grad_bias[i] -= grad[q]
+    return slopes
+
+
+@kernel
+def _remove_radial_part(grad: Array, items: Array, factor: Array) -> None:
     """A score does not change with an item's length, so no gradient points along the item."""
-    for i in prange(len(table)):
-        row, item = grad[i], table[i]
+    for i in range(len(items)):
         radial = np.float32(0)
-        for c in range(len(row)):
-            radial += row[c] * item[c]
+        for c in range(items.shape[1]):
+            radial += grad[i, c] * items[i, c]
         radial *= factor[i] * factor[i]
-        for c in range(len(row)):
-            row[c] -= radial * item[c]
+        for c in range(items.shape[1]):
+            grad[i, c] -= radial * items[i, c]
 
 
 @kernel
 def _exp(x: np.float32) -> np.float32:
     """``exp`` for ``x <= 0`` in arithmetic that vectorises, which a call to libm does not.
 
-    It stops falling at 2^-60: that is nothing beside the top score's weight, and it keeps denormal
+    It stops falling at 2^-40: that is nothing beside the top score's weight, and it keeps denormal
     numbers, which are slow, out of the products.
     """
     exponent = x * np.float32(1.4426950408889634)
-    exponent = np.float32(-60) if exponent < -60 else exponent
+    exponent = np.float32(-40) if exponent < -40 else exponent
     whole = np.rint(exponent)
     rest = exponent - whole
     # The Taylor series of 2^rest, good to 2e-7 for |rest| <= 1/2.
@@ -192,29 +263,3 @@ def _exp(x: np.float32) -> np.float32:
     power = power * rest + np.float32(6.931471805599453e-1)
     power = power * rest + np.float32(1)
     return power * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-
-
-def _load(stored: Any) -> np.float32:
-    """A float32, or the bits of a bfloat16, as a float32."""
-    raise NotImplementedError("Only kernels can call this.")
-
-
-def _rounded_like(stored: Any, value: np.float32) -> Any:
-    """A float32 in the form that ``stored`` has."""
-    raise NotImplementedError("Only kernels can call this.")
-
-
-@overload(_load)
-def _typed_load(stored):  # type: ignore[no-untyped-def]  # numba compares the signatures.
-    if stored == numba.float32:
-        return lambda stored: stored
-    return lambda stored: np.uint32(np.uint32(stored) << 16).view(np.float32)
-
-
-@overload(_rounded_like)
-def _typed_rounded_like(stored, value):  # type: ignore[no-untyped-def]
-    if stored == numba.float32:
-        return lambda stored, value: value
-    return lambda stored, value: np.uint16(
-        np.uint32(np.float32(value).view(np.uint32) + 0x8000) >> 16
-    )

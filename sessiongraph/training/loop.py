@@ -3,7 +3,9 @@
 import copy
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,6 +18,8 @@ from sessiongraph.training.devices import seeded
 
 # A falling learning rate brings ever smaller gains. One below this share counts as none.
 _LEAST_GAIN = 0.003
+# A step empties the processor's caches, so batches are built several times faster in a row.
+_BUILT_TOGETHER = 32
 
 
 @dataclass(frozen=True)
@@ -120,15 +124,23 @@ class Trainer:
     def _train_epoch(self, model: Model, stage: Stage, optimizer: torch.optim.Optimizer) -> float:
         model.train()
         total_loss, done = torch.zeros((), dtype=torch.float64, device=model.device), 0
-        for rows in torch.randperm(stage.size).split(stage.schedule.batch_size):
-            loss = stage.loss(stage.batch(rows.numpy()).to(model.device))
+        for size, batch in _shuffled_batches(stage, model.device):
+            loss = stage.loss(batch)
             loss.backward()
             optimizer.step()
             optimizer.zero_grad()
-            total_loss.add_(loss.detach(), alpha=len(rows))
-            done += len(rows)
+            total_loss.add_(loss.detach(), alpha=size)
+            done += size
             self.listener.step_done(done, total_loss)
         return float(total_loss) / done
+
+
+def _shuffled_batches(stage: Stage, device: torch.device) -> Iterator[tuple[int, Any]]:
+    """Yields each batch's size and the batch."""
+    order = torch.randperm(stage.size).split(stage.schedule.batch_size)
+    for start in range(0, len(order), _BUILT_TOGETHER):
+        group = order[start : start + _BUILT_TOGETHER]
+        yield from [(len(rows), stage.batch(rows.numpy()).to(device)) for rows in group]
 
 
 def _validate(model: Model, stage: Stage, validation: Examples) -> dict[str, float]:

@@ -52,7 +52,7 @@ class CooccurrenceCounts(torch.nn.Module):
         return self
 
     def forward(self, pairs: Tensor) -> Tensor:
-        wanted = _pair_key(pairs[0], pairs[1])
+        wanted = _pair_key(pairs[0], pairs[1]).to(self.key.device)
         found = torch.searchsorted(self.key, wanted)
         return self.count.take(found) * (self.key.take(found) == wanted)
 

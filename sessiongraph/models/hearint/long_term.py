@@ -8,6 +8,7 @@ from torch.nn import Module, ModuleList
 from torch_geometric.data import Batch
 
 from sessiongraph.nn import Gate
+from sessiongraph.ops import take_rows
 from sessiongraph.transforms import CooccurrenceCounts
 
 LayerFactory = Callable[[int], Module]
@@ -43,12 +44,11 @@ class LongTermEncoder(Module):
             node_mask = click_mask[first_click.scatter_reduce_(0, click_index, clicks, "amin")]
             click_mask, edge_mask = node_mask[click_index], node_mask[edge_index].all(0)
 
-        edge_weight = self.counts(batch.x.take(edge_index))
         by_direction = by_frequency = x
         for conv in self.direction_convs:
             by_direction = conv(by_direction, edge_index, batch.edge_type, edge_mask)
         for conv in self.frequency_convs:
-            by_frequency = conv(by_frequency, edge_index, edge_weight, edge_mask)
+            by_frequency = conv(by_frequency, edge_index, batch.edge_weight, edge_mask)
 
-        clicks = self.gate(by_direction, by_frequency).index_select(0, click_index)
+        clicks = take_rows(self.gate(by_direction, by_frequency), click_index)
         return self.readout(clicks, batch.click_batch, pos, click_mask, batch.num_graphs)

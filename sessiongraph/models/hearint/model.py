@@ -20,7 +20,8 @@ from sessiongraph.nn import (
     SoftAttentionReadout,
 )
 from sessiongraph.nn.common import reset_uniform
-from sessiongraph.transforms import DirectionGraph
+from sessiongraph.ops import take_rows
+from sessiongraph.transforms import FrequencyGraph
 
 
 class HearInt(EmbeddingModel):
@@ -115,7 +116,9 @@ class HearInt(EmbeddingModel):
 
     def collate(self, examples: Examples) -> Batch:
         batch = super().collate(examples)
-        return batch if self.long_term is None else DirectionGraph().forward(batch)
+        if self.long_term is None:
+            return batch
+        return FrequencyGraph(self.long_term.counts).forward(batch)
 
     def loss(self, batch: Batch) -> Tensor:
         if self.training and (self.decoupling is not None or self.contrastive_weight):
@@ -130,12 +133,12 @@ class HearInt(EmbeddingModel):
             click_category = category[batch.x[batch.click_index]]
             long_mask, short_mask = self.decoupling(click_category, centroids, click_batch, size)
 
-        pos = self.position.weight.index_select(0, batch.click_position)
+        pos = take_rows(self.position.weight, batch.click_position)
         branches = []
         if self.long_term is not None:
             branches.append(self.long_term(x, batch, pos, long_mask))
         if self.short_term is not None:
-            clicks = x.index_select(0, batch.click_index)
+            clicks = take_rows(x, batch.click_index)
             clicks = clicks + pos if self.attention_positions else clicks
             branches.append(self.short_term(clicks, click_batch, short_mask, size))
         return branches[0] if self.gate is None else self.gate(*branches)
