@@ -1,6 +1,7 @@
 """How this package compiles its CPU kernels with numba."""
 
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 
 # Sums may be reordered, which is what lets them vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_this_thread = threading.local()  # Numba keeps a thread count for each calling thread.
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
@@ -32,10 +34,11 @@ def parallel_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def launch(*arguments: Any) -> Any:
         threads = torch.get_num_threads()
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-        # Starting numba's pool overwrites the OpenMP thread count, which torch shares.
-        if torch.get_num_threads() != threads:
+        if threads != getattr(_this_thread, "threads", None):
+            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+            # Starting numba's pool overwrites the OpenMP thread count, which torch shares.
             torch.set_num_threads(threads)
+            _this_thread.threads = threads
         return compiled(*arguments)
 
     return launch

@@ -5,6 +5,21 @@ import math
 import torch
 from torch import Tensor
 
+from sessiongraph.ops import dense
+
+
+class Dense(torch.nn.Linear):
+    """A linear layer with an ``activation``: ``"sigmoid"``, ``"tanh"``, ``"selu"`` or none."""
+
+    def __init__(
+        self, inputs: int, outputs: int, activation: str | None = None, *, bias: bool = True
+    ) -> None:
+        super().__init__(inputs, outputs, bias)
+        self.activation = activation
+
+    def forward(self, x: Tensor) -> Tensor:
+        return dense(x, self.weight, self.bias, self.activation)
+
 
 def reset_uniform(module: torch.nn.Module, channels: int) -> None:
     r"""Draws all of a module's parameters from :math:`U(-1/\sqrt{F}, 1/\sqrt{F})`."""

@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sessiongraph.errors import unknown_name
+from sessiongraph.ops import dense
 
 NEGATIVES = ("centroids", "batch")
 
@@ -43,12 +44,12 @@ class CrossScaleContrastiveLoss(torch.nn.Module):
     def forward(self, x: Tensor, centroids: Tensor, category: Tensor) -> Tensor:
         x = F.normalize(x, dim=1)
         if self.negatives == "centroids":
-            return F.cross_entropy(x @ centroids.T / self.temperature, category)
+            return F.cross_entropy(dense(x, centroids / self.temperature, None), category)
 
         views, categories = torch.cat([x, centroids[category]]), category.repeat(2)
         partner = torch.arange(len(views), device=x.device).roll(len(x))
         left_out = (categories.unsqueeze(1) == categories).scatter_(1, partner.unsqueeze(1), False)
-        logits = (views / self.temperature) @ views.T
+        logits = dense(views / self.temperature, views, None)
         return F.cross_entropy(logits.masked_fill(left_out, -torch.inf), partner)
 
     def extra_repr(self) -> str:

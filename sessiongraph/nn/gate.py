@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from sessiongraph.nn.common import reset_uniform
+from sessiongraph.nn.common import Dense, reset_uniform
 
 
 class Gate(torch.nn.Module):
@@ -24,14 +24,14 @@ class Gate(torch.nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.channels = channels
-        self.lin = torch.nn.Linear(2 * channels, channels, bias=False)
+        self.lin = Dense(2 * channels, channels, "sigmoid", bias=False)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
         reset_uniform(self, self.channels)
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
-        theta = self.lin(torch.cat([x, y], dim=-1)).sigmoid()
+        theta = self.lin(torch.cat([x, y], dim=-1))
         return torch.addcmul(x, theta, y - x)
 
     def __repr__(self) -> str:

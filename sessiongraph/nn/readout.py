@@ -2,9 +2,8 @@
 
 import torch
 from torch import Tensor
-from torch.nn import Linear
 
-from sessiongraph.nn.common import count_sessions, reset_uniform
+from sessiongraph.nn.common import Dense, count_sessions, reset_uniform
 from sessiongraph.ops import sum_rows, take_rows
 
 
@@ -33,10 +32,10 @@ class SoftAttentionReadout(torch.nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.channels = channels
-        self.lin_position = Linear(2 * channels, channels)
-        self.lin_click = Linear(channels, channels, bias=False)
-        self.lin_mean = Linear(channels, channels)
-        self.lin_weight = Linear(channels, 1, bias=False)
+        self.lin_position = Dense(2 * channels, channels, "tanh")
+        self.lin_click = Dense(channels, channels, bias=False)
+        self.lin_mean = Dense(channels, channels)
+        self.lin_weight = Dense(channels, 1, bias=False)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -55,7 +54,7 @@ class SoftAttentionReadout(torch.nn.Module):
         x = x if mask is None else x * live
         mean = sum_rows(x, batch, size) / sum_rows(live, batch, size).clamp(min=1)
         pos = torch.zeros_like(x) if pos is None else pos
-        placed = self.lin_position(torch.cat([x, pos], dim=1)).tanh()
+        placed = self.lin_position(torch.cat([x, pos], dim=1))
         hidden = self.lin_click(placed) + take_rows(self.lin_mean(mean), batch)
         return sum_rows(self.lin_weight(hidden.sigmoid()) * x, batch, size)
 

@@ -5,9 +5,8 @@ import math
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.nn import Linear
 
-from sessiongraph.nn.common import count_sessions, reset_uniform, session_ptr
+from sessiongraph.nn.common import Dense, count_sessions, reset_uniform, session_ptr
 from sessiongraph.ops import dropout, relational_attention, take_rows
 
 
@@ -69,9 +68,9 @@ class _Layer(torch.nn.Module):
     def __init__(self, channels: int, dropout: float) -> None:
         super().__init__()
         self.dropout = dropout
-        self.lin_query = Linear(channels, channels)
-        self.lin_hidden = Linear(channels, channels)
-        self.lin_out = Linear(channels, channels)
+        self.lin_query = Dense(channels, channels, "selu")
+        self.lin_hidden = Dense(channels, channels, "selu")
+        self.lin_out = Dense(channels, channels)
         # As the op's only relation, this turns its score into a scaled dot product.
         scale = torch.full((1, 1, channels), 1 / math.sqrt(channels))
         self.register_buffer("scale", scale, persistent=False)
@@ -79,12 +78,12 @@ class _Layer(torch.nn.Module):
     def forward(
         self, asking: Tensor, x: Tensor, ptr: Tensor, source: Tensor, mask: Tensor | None
     ) -> Tensor:
-        query = F.selu(self.lin_query(asking))
+        query = self.lin_query(asking)
         value = dropout(x, self.dropout, self.training)
         one_head = query.unsqueeze(1), x.unsqueeze(1), value.unsqueeze(1)
         edges = ptr, source, torch.zeros_like(source), mask
         mixed = relational_attention(*one_head, self.scale, *edges, negative_slope=1.0).squeeze(1)
-        update = self.lin_out(F.selu(self.lin_hidden(mixed)))
+        update = self.lin_out(self.lin_hidden(mixed))
         return mixed + dropout(update, self.dropout, self.training)
 
 

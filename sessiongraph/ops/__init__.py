@@ -2,6 +2,7 @@
 
 from sessiongraph.ops.attention import attention_weights, relational_attention
 from sessiongraph.ops.catalogue import catalogue_cross_entropy, catalogue_scores
+from sessiongraph.ops.dense import dense
 from sessiongraph.ops.dispatch import definitions_only
 from sessiongraph.ops.dropout import dropout
 from sessiongraph.ops.matching import best_match
@@ -14,6 +15,7 @@ __all__ = [
     "catalogue_cross_entropy",
     "catalogue_scores",
     "definitions_only",
+    "dense",
     "dropout",
     "label_rank",
     "relational_attention",

@@ -16,6 +16,7 @@ from torch.autograd.function import once_differentiable
 from sessiongraph.jit import kernel, parallel_kernel
 from sessiongraph.ops import buffers
 from sessiongraph.ops.dispatch import Array, as_array
+from sessiongraph.ops.exponential import exp_below_zero
 from sessiongraph.ops.rounding import paired_columns, paired_rows, rounded, widened
 from sessiongraph.ops.tiles import NATIVE_BFLOAT16, multiply, span
 
@@ -66,13 +67,13 @@ class FusedCrossEntropy(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         query, table, label, weights = ctx.saved_tensors
         problem = _problem(ctx, table, label, weights)
-        grad_query = torch.zeros(min(_PARTS, len(ctx.share)), *query.shape)
+        grad_query = np.zeros((min(_PARTS, len(ctx.share)), *query.shape), np.float32)
         grad_table, grad_bias = buffers.empty(*table.shape), torch.empty(len(table))
         rows = paired_rows(as_array(query), problem.weights.dtype.type(0))
-        grads = map(as_array, (grad, grad_query, grad_table, grad_bias))
+        grads = as_array(grad), grad_query, as_array(grad_table), as_array(grad_bias)
         _differentiate_blocks(*problem, rows, ctx.share, *grads)
-        wants_bias = ctx.needs_input_grad[3]
-        return grad_query.sum(0), grad_table, None, grad_bias if wants_bias else None, None, None
+        wanted_bias = grad_bias if ctx.needs_input_grad[3] else None
+        return torch.from_numpy(grad_query.sum(0)), grad_table, None, wanted_bias, None, None
 
 
 def _problem(ctx: Any, table: Tensor, label: Tensor, weights: Tensor) -> _Problem:
@@ -152,7 +153,7 @@ def _exponentiate(scores: Array, highest: Array, weights: Array, total: Array) -
         total[q] = 0
     for i in range(len(scores)):
         for q in range(len(total)):
-            weight = _exp(scores[i, q] - highest[q])
+            weight = exp_below_zero(scores[i, q] - highest[q])
             total[q] += weight
             weights[i, q] = rounded(weight, weights[i, q])
 
@@ -166,7 +167,7 @@ def _join_blocks(highest: Array, totals: Array, label_score: Array) -> tuple[Arr
             top[q] = max(top[q], highest[block, q])
     for block in range(len(totals)):
         for q in range(len(top)):
-            share[block, q] = _exp(highest[block, q] - top[q])
+            share[block, q] = exp_below_zero(highest[block, q] - top[q])
             total[q] += share[block, q] * totals[block, q]
     return np.log(total) + (top - label_score), share / total
 
@@ -241,25 +242,3 @@ def _remove_radial_part(grad: Array, items: Array, factor: Array) -> None:
         radial *= factor[i] * factor[i]
         for c in range(items.shape[1]):
             grad[i, c] -= radial * items[i, c]
-
-
-@kernel
-def _exp(x: np.float32) -> np.float32:
-    """``exp`` for ``x <= 0`` in arithmetic that vectorises, which a call to libm does not.
-
-    It stops falling at 2^-40: that is nothing beside the top score's weight, and it keeps denormal
-    numbers, which are slow, out of the products.
-    """
-    exponent = x * np.float32(1.4426950408889634)
-    exponent = np.float32(-40) if exponent < -40 else exponent
-    whole = np.rint(exponent)
-    rest = exponent - whole
-    # The Taylor series of 2^rest, good to 2e-7 for |rest| <= 1/2.
-    power = np.float32(1.5403530393381606e-4)
-    power = power * rest + np.float32(1.3333558146428441e-3)
-    power = power * rest + np.float32(9.618129107628477e-3)
-    power = power * rest + np.float32(5.5504108664821576e-2)
-    power = power * rest + np.float32(2.402265069591007e-1)
-    power = power * rest + np.float32(6.931471805599453e-1)
-    power = power * rest + np.float32(1)
-    return power * np.int32((np.int32(whole) + 127) << 23).view(np.float32)

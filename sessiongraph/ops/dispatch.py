@@ -26,15 +26,15 @@ def definitions_only() -> Iterator[None]:
 
 def fits_cpu_kernel(*tensors: Tensor | None) -> bool:
     """Kernels take float32 on the CPU. Tracing and autocast need ops that torch can see into."""
-    return (
-        not torch.compiler.is_compiling()
-        and _kernels_allowed.get()
-        and not torch.is_autocast_enabled("cpu")
-        and all(t.is_cpu and t.dtype == torch.float32 for t in tensors if t is not None)
-    )
+    for tensor in tensors:
+        if tensor is not None and not (tensor.is_cpu and tensor.dtype == torch.float32):
+            return False
+    tracing = torch.compiler.is_compiling()
+    return not tracing and _kernels_allowed.get() and not torch.is_autocast_enabled("cpu")
 
 
 def as_array(tensor: Tensor) -> Array:
     """A CPU tensor, contiguous, for a kernel. NumPy has no bfloat16, so that comes as its bits."""
-    tensor = tensor.detach().contiguous()
-    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+    if tensor.dtype == torch.bfloat16:
+        tensor = tensor.view(torch.uint16)
+    return tensor.contiguous().numpy(force=True)
