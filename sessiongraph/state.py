@@ -11,7 +11,9 @@ def resize_buffers_on_load(module: torch.nn.Module) -> None:
     module.register_load_state_dict_pre_hook(_resize)
 
 
-def _resize(module: torch.nn.Module, state: Mapping[str, Tensor], prefix: str, *rest: object) -> None:
+def _resize(
+    module: torch.nn.Module, state: Mapping[str, Tensor], prefix: str, *rest: object
+) -> None:
     for name, buffer in module.named_buffers():
         saved = state.get(prefix + name)
         if saved is not None and saved.shape != buffer.shape:

@@ -1,5 +1,6 @@
 """Examples as PyG objects."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,9 @@ class SessionData(Data):
         return 1 if key == "click_batch" else super().__inc__(key, value, *args, **kwargs)
 
 
+_EMPTY_BATCH = Batch(_base_cls=SessionData)  # A copy is far quicker to make than a new one.
+
+
 def collate(examples: Examples, max_length: int = MAX_LENGTH) -> Batch:
     """Builds the batch of all these examples at once, each cut to its latest ``max_length`` clicks.
 
@@ -47,7 +51,8 @@ def collate(examples: Examples, max_length: int = MAX_LENGTH) -> Batch:
     )
     rows = torch.arange(len(examples) + 1)
 
-    batch = Batch(_base_cls=SessionData, batch=node_batch, ptr=ptr)
+    batch = copy.copy(_EMPTY_BATCH)
+    batch.batch, batch.ptr = node_batch, ptr
     batch._num_graphs, batch._slice_dict, batch._inc_dict = len(examples), {}, {}
     attach(batch, ptr, x=x)
     attach(batch, click_ptr, shift=ptr, click_index=click_index)
