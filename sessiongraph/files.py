@@ -3,24 +3,43 @@
 import json
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+
+_PARTIAL = ".sessiongraph-partial"
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Leaves either the old file or the whole new one, whatever interrupts it."""
+@contextmanager
+def open_atomically(path: Path) -> Iterator[BinaryIO]:
+    """Leaves either the old file or the whole new one, whatever interrupts the writing."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    partial = path.with_name(f".{uuid.uuid4().hex}{_PARTIAL}")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """See :func:`open_atomically`."""
+    with open_atomically(path) as file:
+        file.write(content)
 
 
 def write_json(path: Path, value: Any) -> None:
     """Writes indented JSON, atomically."""
     write_atomically(path, json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Removes what a killed process was writing."""
+    for partial in folder.glob(f".*{_PARTIAL}"):
+        partial.unlink()

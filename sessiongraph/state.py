@@ -1,9 +1,18 @@
-"""Fitted state whose size comes from the data."""
+"""Saving and loading a module's fitted state."""
 
 from collections.abc import Mapping
+from typing import Any
 
+import safetensors.torch
 import torch
 from torch import Tensor
+
+
+def tensor_bytes(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
+    """The content of a safetensors file. Tensors may be on any device, and may share memory."""
+    options: dict[str, Any] = {"copy": True, "memory_format": torch.contiguous_format}
+    copies = {name: tensor.to("cpu", **options) for name, tensor in tensors.items()}
+    return safetensors.torch.save(copies, metadata)
 
 
 def resize_buffers_on_load(module: torch.nn.Module) -> None:

@@ -1,6 +1,7 @@
 """``check_model``, the suite that every model in the zoo passes."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from sessiongraph.models import Model, model_entry
 from sessiongraph.training import run_experiment
 
 
-def check_model(name: str, *, device: str = "cpu", **settings: object) -> None:
+def check_model(name: str, *, device: str = "cpu", **settings: Any) -> None:
     """Trains a registered model on a small generated log, and checks that it keeps the contract.
 
     It must train, stop on validation and take in new items. Its scores must be finite and depend on
@@ -29,7 +30,7 @@ def check_model(name: str, *, device: str = "cpu", **settings: object) -> None:
         AssertionError: Says which rule the model breaks.
     """
     split = _small_split()
-    options = {"max_epochs": 2, "batch_size": 64} | settings
+    options: dict[str, Any] = {"max_epochs": 2, "batch_size": 64} | settings
     run = run_experiment(name, split, device=device, **options)
     model = run.model
     assert split.test is not None

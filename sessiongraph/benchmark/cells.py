@@ -21,8 +21,9 @@ def accuracy_cell(
     changed default makes it run again."""
     changes = [f"{name}={value}" for name, value in overrides.items()]
     name = "_".join([model, data, *changes, f"seed{seed}"])
+    recipe = model_entry(model).recipe(data, load_split(data, test=False).train, **overrides)
     run = {"model": model, "data": data, "device": device, "validate_only": validate_only}
-    return Cell(name, _train, run | model_entry(model).recipe(data, **overrides).settings, seed)
+    return Cell(name, _train, run | recipe.settings, seed)
 
 
 def _train(model: str, data: str, validate_only: bool, **options: Any) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def _hardware() -> dict[str, Any]:
     return {
         "cpu": torch.cpu.get_capabilities().get("cpu_name"),
         "instructions": torch.backends.cpu.get_cpu_capability(),
-        "native_bfloat16": FASTEST_DTYPE == torch.bfloat16,
+        "native_bfloat16": torch.bfloat16 == FASTEST_DTYPE,
         "cores": psutil.cpu_count(),
         "threads": torch.get_num_threads(),
         "memory_gib": round(psutil.virtual_memory().total / 2**30, 1),

@@ -5,9 +5,11 @@ from typing import Any
 import click
 
 import sessiongraph
+from sessiongraph.cli.evaluate import evaluate
 from sessiongraph.cli.listings import datasets, models
 from sessiongraph.cli.plugins import plugin_option
-from sessiongraph.cli.train import train
+from sessiongraph.cli.recommend import recommend
+from sessiongraph.cli.train import train, update
 from sessiongraph.errors import InputError
 
 
@@ -29,7 +31,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, models, datasets],
+    commands=[train, update, recommend, evaluate, models, datasets],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(sessiongraph.__version__)

@@ -1,17 +1,14 @@
 """Tables for the terminal."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from rich import box
-from rich.console import Console
 from rich.table import Column, Table
 
+from sessiongraph.console import plain_console
+
 _SHOWN = ("recall@10", "mrr@10", "recall@20", "mrr@20", "ndcg@20", "mrr")
-
-
-def plain_console(*, stderr: bool = False) -> Console:
-    """A console that prints names and ids as they are, and never reads them as markup."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def print_table(columns: Sequence[str | Column], rows: Iterable[Sequence[str]]) -> None:
@@ -24,10 +21,25 @@ def print_table(columns: Sequence[str | Column], rows: Iterable[Sequence[str]]) 
     plain_console().print(table)
 
 
-def print_metrics(title: str, results: Mapping[str, Mapping[str, float]]) -> None:
+def print_metrics(
+    title: str, results: Mapping[str, Mapping[str, float]], shown: Sequence[str] = _SHOWN
+) -> None:
     """Prints each model's metrics as percentages."""
     plain_console().print(f"{title}, in %", soft_wrap=True)
     print_table(
-        ["model", *(Column(name, justify="right") for name in _SHOWN)],
-        ([model, *(f"{100 * row[name]:.2f}" for name in _SHOWN)] for model, row in results.items()),
+        ["model", *(Column(name, justify="right") for name in shown)],
+        ([model, *(f"{100 * row[name]:.2f}" for name in shown)] for model, row in results.items()),
     )
+
+
+def print_run(metrics: Mapping[str, Any]) -> None:
+    """Prints the results in a run's ``metrics.json``, beside the references'."""
+    part = next((part for part in ("test", "validation") if part in metrics), None)
+    if part is None:
+        return
+    counts = metrics["examples"]
+    title = (
+        f"{counts[part]:,} {part} examples "
+        f"({counts['unseen_labels']:,} with a label that training never saw)"
+    )
+    print_metrics(title, {metrics["model"]: metrics[part]} | metrics["references"])

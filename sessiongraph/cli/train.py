@@ -1,14 +1,26 @@
-"""``sessiongraph train``."""
+"""``sessiongraph train`` and ``sessiongraph update``."""
 
 import itertools
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
+from sessiongraph.cli.options import (
+    device_option,
+    learning_options,
+    model_argument,
+    one_or_all,
+    reader_options,
+)
 from sessiongraph.cli.plugins import plugin_option
-from sessiongraph.cli.tables import print_metrics
-from sessiongraph.errors import InputError
-from sessiongraph.files import write_json
+from sessiongraph.cli.tables import print_run
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_INTERRUPTED = 130
 
 
 def _parse_settings(
@@ -22,18 +34,25 @@ def _parse_settings(
 
 @click.command()
 @click.option("--model", default="hearint", show_default=True, help="See `sessiongraph models`.")
-@click.option("--data", default="demo", show_default=True, help="See `sessiongraph datasets`.")
 @click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The run's folder.  [default: a new one in runs/]",
+    "--data",
+    metavar="NAME_OR_PATH",
+    multiple=True,
+    default=["demo"],
+    show_default=True,
+    callback=one_or_all,
+    help="A log, or see `sessiongraph datasets`. Repeat it for a log in several files.",
 )
-@click.option("--overwrite", is_flag=True, help="Replace a finished run in that folder.")
+@click.option("--out", type=_FOLDER, help="The run's folder.  [default: a new one in runs/]")
+@learning_options
+@click.option("--test", metavar="PATH", help="A log to test on, which is never learned.")
+@click.option("--test-size", type=float, help="The share of a log to test on.  [default: 0.1]")
+@click.option("--split", metavar="time|user", default="time", help="Which events are the latest.")
 @click.option("--validate-only", is_flag=True, help="Report on validation; leave the test unread.")
 @click.option("--epochs", type=int, help="Train for exactly this many epochs.")
 @click.option("--batch-size", type=int, help="Examples in a step.")
 @click.option("--seed", default=0, show_default=True, help="Decides every random number.")
-@click.option("--device", default="cpu", show_default=True, help="cpu, cuda or cuda:N.")
+@device_option
 @click.option(
     "--set",
     "settings",
@@ -43,50 +62,71 @@ def _parse_settings(
     help="Change a setting. See `sessiongraph models NAME`.",
 )
 @plugin_option
+@reader_options
 def train(
     model: str,
-    data: str,
+    data: Any,
     out: Path | None,
-    overwrite: bool,
-    validate_only: bool,
     epochs: int | None,
     batch_size: int | None,
     seed: int,
     device: str,
-    settings: dict[str, object],
+    settings: dict[str, Any],
+    **options: Any,
 ) -> None:
-    """Train a model, and print its metrics on held-out sessions."""
-    from sessiongraph.cli.progress import ProgressBar
-    from sessiongraph.datasets import load_split
+    """Train a model, print its metrics on held-out sessions, and save it."""
     from sessiongraph.models import model_entry
-    from sessiongraph.training import run_experiment
-    from sessiongraph.training.devices import find_device
+    from sessiongraph.recommender import Recommender
 
     shortcuts = {"epochs": epochs, "batch_size": batch_size}
     settings |= {name: value for name, value in shortcuts.items() if value is not None}
-    model_entry(model).recipe(data, **settings)
-    find_device(device)
-    if out is None:
-        folders = (Path(f"runs/{model}-{data}-{number}") for number in itertools.count(1))
-        out = next(folder for folder in folders if not folder.exists())
-    if (out / "metrics.json").exists() and not overwrite:
-        raise InputError(f"{out} holds a finished run. Pass --overwrite, or another --out.")
+    model_entry(model).recipe(**settings)  # Or --set seed=1 would pass for a keyword.
+    recommender = Recommender(model, seed=seed, device=device, **settings)
+    if out is None and not options["resume"]:
+        out = _new_folder(f"{model}-{Path(data if isinstance(data, str) else data[0]).stem}")
+    with _running_in(out):
+        print_run(recommender.fit(data, out=out, **options).metrics_)
 
-    split = load_split(data, test=not validate_only)
-    out.mkdir(parents=True, exist_ok=True)
-    with ProgressBar() as progress:
-        progress.notice(f"Training {model} on {data}: {len(split.train):,} examples.")
-        run = run_experiment(
-            model,
-            split,
-            seed=seed,
-            device=device,
-            validate_only=validate_only,
-            listener=progress,
-            **settings,
-        )
-    write_json(out / "metrics.json", run.metrics)
-    part, counts = "validation" if validate_only else "test", run.metrics["examples"]
-    title = f"{data}: {counts[part]:,} {part} examples ({counts['unseen_labels']:,} with a label that training never saw)"
-    print_metrics(title, {model: run.metrics[part]})
-    progress.notice(f"Wrote {out / 'metrics.json'}")
+
+@click.command()
+@model_argument
+@click.option("--data", metavar="PATH", multiple=True, required=True, help="The newer events.")
+@click.option("--out", type=_FOLDER, required=True, help="The folder for the updated model.")
+@learning_options
+@device_option
+@plugin_option
+@reader_options
+def update(folder: Path, data: tuple[str, ...], out: Path, device: str, **options: Any) -> None:
+    """Continue the model in DIR on newer events, and their new items.
+
+    It prints how the model did on those events before it learned them.
+    """
+    from sessiongraph.recommender import Recommender
+
+    with _running_in(out):
+        print_run(Recommender.load(folder, device=device).update(data, out=out, **options).metrics_)
+
+
+def _new_folder(name: str) -> Path:
+    """Creating it claims it, also against a run that starts at the same moment."""
+    Path("runs").mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        folder = Path("runs", re.sub(r"[^\w-]+", "-", f"{name}-{number}"))
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder
+
+
+@contextmanager
+def _running_in(out: Path | None) -> Iterator[None]:
+    """Says how to go on after Ctrl-C, and leaves no empty folder after a mistake."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo(f"Interrupted. To go on, repeat it with --out {out} --resume.", err=True)
+        raise click.exceptions.Exit(_INTERRUPTED) from None
+    finally:
+        if out is not None:
+            with suppress(OSError):
+                out.rmdir()

@@ -20,6 +20,12 @@ def offsets(lengths: ArrayLike) -> Integers:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def ranges(start: Integers, lengths: Integers) -> Integers:
+    """``range(start, start + length)`` for each pair, laid end to end."""
+    ptr = offsets(lengths)
+    return np.arange(ptr[-1]) + np.repeat(start - ptr[:-1], lengths)
+
+
 @dataclass(frozen=True, eq=False)
 class Sessions:
     """Sessions laid end to end, oldest first. Session ``s`` is ``item[ptr[s]:ptr[s + 1]]``.

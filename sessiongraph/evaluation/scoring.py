@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor
+from torch_geometric.data import Batch
 
 from sessiongraph.data import Examples
 from sessiongraph.data.sessions import Flags, Integers
@@ -33,13 +34,19 @@ class Scoring:
     def batches(self, examples: Examples) -> Iterator[tuple[Integers, Tensor]]:
         """Yields row numbers and their scores. Rows that the model cannot score get popularity."""
         can_score = self.model.can_score(examples)
-        for rows in self._cut(np.flatnonzero(can_score)):
+        for rows in self.cut(np.flatnonzero(can_score)):
             with torch.no_grad():
-                scores = self._score(self.model.collate(examples[rows]).to(self.model.device))
+                scores = self._score(self.collate(examples[rows]))
             yield rows, scores
-        for rows in self._cut(np.flatnonzero(~can_score)):
+        for rows in self.cut(np.flatnonzero(~can_score)):
             yield rows, self.model.item_count.repeat(len(rows), 1)
 
-    def _cut(self, rows: Integers) -> Iterator[Integers]:
+    def collate(self, examples: Examples) -> Batch:
+        """The model's batch, on its device."""
+        batch, device = self.model.collate(examples), self.model.device
+        return batch if device.type == "cpu" else batch.to(device)
+
+    def cut(self, rows: Integers) -> Iterator[Integers]:
+        """The row numbers of each batch."""
         for start in range(0, len(rows), self.batch_size):
             yield rows[start : start + self.batch_size]

@@ -12,11 +12,14 @@ from torch_geometric.data import Batch
 from sessiongraph.data import Examples, Sessions, collate
 from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.data.sessions import Flags, Integers
-from sessiongraph.errors import check_range
+from sessiongraph.errors import InputError, check_range
 from sessiongraph.models.recipe import Schedule
 from sessiongraph.state import resize_buffers_on_load
 
 Scorer = Callable[[Batch], Tensor]
+
+# Weights, gradients, Adam's two moments, the best epoch, and a checkpoint on its way to the disk.
+_COPIES_IN_TRAINING = 10
 
 
 def adam(parameters: Sequence[torch.nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
@@ -103,3 +106,15 @@ class Model(torch.nn.Module):
     def scorer(self) -> Scorer:
         """:meth:`score` for many batches in a row. It is valid until the model changes."""
         return self.score
+
+    def item_vectors(self) -> Tensor:
+        """A vector for each item, in a model that has them."""
+        raise InputError(f"{type(self).__name__} has no item embeddings. Train a neural model.")
+
+    def session_vectors(self, batch: Batch) -> Tensor:
+        """A vector for each example, in a model that has them."""
+        raise InputError(f"{type(self).__name__} has no session embeddings. Train a neural model.")
+
+    def training_bytes(self, batch_size: int) -> int:
+        """About how much memory training takes, apart from the data."""
+        return _COPIES_IN_TRAINING * sum(tensor.nbytes for tensor in self.state_dict().values())

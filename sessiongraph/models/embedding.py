@@ -15,6 +15,8 @@ from sessiongraph.models.recipe import Schedule
 from sessiongraph.nn import CatalogueSoftmaxLoss
 from sessiongraph.nn.common import reset_uniform
 
+_VECTORS_PER_EXAMPLE = 200  # What a typical encoder keeps for its backward pass.
+
 
 class EmbeddingModel(Model):
     """An item table, the catalogue softmax and one stage. A subclass writes :meth:`encode`.
@@ -83,3 +85,13 @@ class EmbeddingModel(Model):
     def scorer(self) -> Scorer:
         score_items = self.softmax.scorer(self.table)
         return lambda batch: score_items(self(batch))
+
+    def item_vectors(self) -> Tensor:
+        return self.softmax.as_compared(self.table)
+
+    def session_vectors(self, batch: Batch) -> Tensor:
+        return self.softmax.as_compared(self(batch))
+
+    def training_bytes(self, batch_size: int) -> int:
+        floats = self.num_items + _VECTORS_PER_EXAMPLE * self.channels
+        return super().training_bytes(batch_size) + 4 * batch_size * floats

@@ -7,10 +7,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, overload
 
+from sessiongraph.data import Examples
 from sessiongraph.errors import InputError, unknown_name
 from sessiongraph.models.base import Model
 from sessiongraph.models.recipe import Recipe, Schedule
 from sessiongraph.models.settings import settings_of
+from sessiongraph.models.sizing import schedule_for
 
 Builder = TypeVar("Builder", bound=Callable[..., Model])
 
@@ -24,9 +26,15 @@ class ModelEntry:
     description: str
     recipes: Mapping[str, Recipe]
 
-    def recipe(self, dataset: str | None = None, /, **overrides: object) -> Recipe:
-        """Every setting, from the builder's defaults, then the dataset's recipe, then overrides."""
-        base = self.recipes.get(dataset or "", Recipe())
+    def recipe(
+        self, dataset: str | None = None, train: Examples | None = None, /, **overrides: object
+    ) -> Recipe:
+        """Every setting, from the builder's defaults, then the dataset's recipe, then overrides.
+
+        Where the dataset has no recipe, the schedule follows the size of ``train``.
+        """
+        sized = Recipe(schedule=Schedule() if train is None else schedule_for(train))
+        base = self.recipes.get(dataset or "", sized)
         of_model, of_schedule = settings_of(self.builder), settings_of(Schedule)
         arguments = {name: spec.default for name, spec in of_model.items()}
         schedule: dict[str, Any] = {}

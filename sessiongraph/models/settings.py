@@ -52,7 +52,7 @@ def settings_of(builder: Callable[..., Any]) -> dict[str, SettingSpec]:
     return specs
 
 
-def _as_type(value: Any, kind: type) -> Setting:
+def _as_type(value: Any, kind: type) -> Any:
     if isinstance(value, str):
         if kind in (int, float, str):
             return kind(value)

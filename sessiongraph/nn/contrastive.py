@@ -22,11 +22,14 @@ class CrossScaleContrastiveLoss(torch.nn.Module):
 
     With ``negatives="batch"`` it is the form in the authors' code. Each of the batch's sessions,
     and each one's centroid, picks its partner from among all the sessions and centroids in the
-    batch that belong to another category.
+    batch that belong to another category. That costs the square of the batch, so a large one is
+    taken in groups.
 
     Args:
         temperature (float, optional): :math:`\tau`. (default: :obj:`0.1`)
         negatives (str, optional): ``"centroids"`` or ``"batch"``. (default: :obj:`"batch"`)
+        group_size (int, optional): The most sessions that are compared with each other.
+            (default: :obj:`128`)
 
     Shapes:
         - **input:** sessions ``x`` :math:`(B, F)`, unit-length ``centroids`` :math:`(K, F)`,
@@ -34,19 +37,28 @@ class CrossScaleContrastiveLoss(torch.nn.Module):
         - **output:** the mean loss, a scalar
     """
 
-    def __init__(self, temperature: float = 0.1, negatives: str = "batch") -> None:
+    def __init__(
+        self, temperature: float = 0.1, negatives: str = "batch", *, group_size: int = 128
+    ) -> None:
         super().__init__()
         if negatives not in NEGATIVES:
             raise unknown_name("kind of negatives", negatives, NEGATIVES)
         self.temperature = temperature
         self.negatives = negatives
+        self.group_size = group_size
 
     def forward(self, x: Tensor, centroids: Tensor, category: Tensor) -> Tensor:
         x = F.normalize(x, dim=1)
         if self.negatives == "centroids":
             return F.cross_entropy(dense(x, centroids / self.temperature, None), category)
+        if len(x) <= self.group_size:
+            return self._in_batch(x, centroids, category)
+        groups = -(-len(x) // self.group_size)
+        pairs = zip(x.tensor_split(groups), category.tensor_split(groups), strict=True)
+        return torch.stack([self._in_batch(part, centroids, own) for part, own in pairs]).mean()
 
-        views, categories = torch.cat([x, centroids[category]]), category.repeat(2)
+    def _in_batch(self, x: Tensor, centroids: Tensor, category: Tensor) -> Tensor:
+        views, categories = torch.cat([x, centroids[category]]), torch.cat([category, category])
         partner = torch.arange(len(views), device=x.device).roll(len(x))
         left_out = (categories.unsqueeze(1) == categories).scatter_(1, partner.unsqueeze(1), False)
         logits = dense(views / self.temperature, views, None)

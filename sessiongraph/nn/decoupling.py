@@ -46,9 +46,9 @@ class IntentDecoupling(torch.nn.Module):
         most_frequent = cell.new_zeros(size).scatter_reduce_(0, batch, merit, "amax") % clicks
         last = session_ptr(batch, size)[1:] - 1
 
-        intent = category[torch.stack([most_frequent, last])].index_select(1, batch)
-        cosine = dense(centroids, centroids, None)[intent, category]
-        related = (cosine >= self.threshold) | (intent == category)
+        intent = category[torch.cat([most_frequent, last])]
+        cosine = dense(centroids[intent], centroids, None).view(2, -1)[:, cell]
+        related = (cosine >= self.threshold) | (intent.view(2, -1)[:, batch] == category)
         long_term, short_term = related | (torch.rand(2, clicks, device=cell.device) >= self.p)
         return long_term, short_term
 

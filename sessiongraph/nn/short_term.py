@@ -80,9 +80,9 @@ class _Layer(torch.nn.Module):
     ) -> Tensor:
         query = self.lin_query(asking)
         value = dropout(x, self.dropout, self.training)
-        one_head = query.unsqueeze(1), x.unsqueeze(1), value.unsqueeze(1)
-        edges = ptr, source, torch.zeros_like(source), mask
-        mixed = relational_attention(*one_head, self.scale, *edges, negative_slope=1.0).squeeze(1)
+        one_head = query.unsqueeze(1), x.unsqueeze(1), value.unsqueeze(1), self.scale
+        edge_type, slope = torch.zeros_like(source), 1.0
+        mixed = relational_attention(*one_head, ptr, source, edge_type, mask, slope).squeeze(1)
         update = self.lin_out(self.lin_hidden(mixed))
         return mixed + dropout(update, self.dropout, self.training)
 

@@ -48,7 +48,7 @@ class CatalogueSoftmaxLoss(torch.nn.Module):
         self, query: Tensor, table: Tensor, label: Tensor, bias: Tensor | None = None
     ) -> Tensor:
         return catalogue_cross_entropy(
-            self.scale * self._unit(query),
+            self.scale * self.as_compared(query),
             table,
             label,
             bias,
@@ -61,10 +61,11 @@ class CatalogueSoftmaxLoss(torch.nn.Module):
 
         It scales the table once, and so serves any number of batches until the table changes.
         """
-        items = self._unit(table)
-        return lambda query: catalogue_scores(self.scale * self._unit(query), items, bias)
+        items = self.as_compared(table)
+        return lambda query: catalogue_scores(self.scale * self.as_compared(query), items, bias)
 
-    def _unit(self, x: Tensor) -> Tensor:
+    def as_compared(self, x: Tensor) -> Tensor:
+        """Queries or items as the inner product takes them."""
         return F.normalize(x, dim=-1) if self.normalize else x
 
     def extra_repr(self) -> str:

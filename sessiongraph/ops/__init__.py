@@ -6,7 +6,7 @@ from sessiongraph.ops.dense import dense
 from sessiongraph.ops.dispatch import definitions_only
 from sessiongraph.ops.dropout import dropout
 from sessiongraph.ops.matching import best_match
-from sessiongraph.ops.ranking import label_rank
+from sessiongraph.ops.ranking import label_rank, top_items
 from sessiongraph.ops.rows import sum_rows, take_rows
 
 __all__ = [
@@ -21,4 +21,5 @@ __all__ = [
     "relational_attention",
     "sum_rows",
     "take_rows",
+    "top_items",
 ]

@@ -1,6 +1,5 @@
 """Teaching a trained model newer sessions, and their new items, without starting again."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,43 +7,52 @@ import torch
 
 from sessiongraph.data import Examples
 from sessiongraph.data.sessions import Flags
-from sessiongraph.models import Model, Schedule
-from sessiongraph.training.devices import seeded
+from sessiongraph.models import Model, Recipe
+from sessiongraph.models.registry import ModelEntry
+from sessiongraph.training.devices import new_model, seeded
 from sessiongraph.training.loop import Trainer
 
 _EPOCHS = 2
 _EARLIER_PER_NEW = 2  # Earlier examples are mixed in, so that the model does not forget them.
+_LEAST_STEPS = 100  # In fewer, Adam moves a new item too little from its random start.
 _LR_FACTOR = 0.4
 
 
 def catch_up(
     trainer: Trainer,
+    entry: ModelEntry,
+    recipe: Recipe,
     model: Model,
-    build: Callable[[int], Model],
     examples: Examples,
     is_new: Flags,
-    schedule: Schedule,
+    name: str = "catch-up",
 ) -> Model:
     """Retakes the counts, and trains briefly on the new examples mixed with earlier ones.
 
     Args:
         trainer: The loop, whose history grows.
-        model: What has learned the earlier examples.
-        build: Makes an untrained model of the same recipe for a number of items.
+        entry: The model's entry in the zoo.
+        recipe: What it was built and trained by.
+        model: What has learned the earlier examples. It is left as it is.
         examples: The earlier examples and the new ones, over all their sessions.
         is_new: Which of them are new.
-        schedule: The schedule that the model was trained with.
+        name: What goes before the stages' names in the history.
 
     Returns:
         A new model, whose catalogue holds the new items too.
     """
-    new, earlier = np.flatnonzero(is_new), np.flatnonzero(~is_new)
-    with seeded(trainer.seed, "catch-up", len(examples)):
-        grown = build(max(model.num_items, examples.sessions.num_items)).to(model.device)
-        replayed = earlier[torch.randperm(len(earlier))[: _EARLIER_PER_NEW * len(new)].numpy()]
+    num_items, schedule = max(model.num_items, examples.sessions.num_items), recipe.schedule
+    grown = new_model(entry, recipe, num_items, model.device, trainer.seed)
     _carry_over(model, grown)
+
+    new, earlier = np.flatnonzero(is_new), np.flatnonzero(~is_new)
+    replays = (
+        max(_EARLIER_PER_NEW * len(new), _LEAST_STEPS * schedule.batch_size) if len(new) else 0
+    )
+    with seeded(trainer.seed, name, len(examples)):
+        replayed = earlier[torch.randperm(len(earlier))[:replays].numpy()]
     brief = replace(schedule, epochs=_EPOCHS, lr=_LR_FACTOR * schedule.lr)
-    trainer.fit(grown, examples[np.concatenate([new, replayed])], brief, prefix="catch-up ")
+    trainer.fit(grown, examples[np.concatenate([new, replayed])], brief, prefix=f"{name} ")
     return grown
 
 

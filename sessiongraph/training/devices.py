@@ -1,4 +1,4 @@
-"""Choosing a device, and seeding it."""
+"""Choosing a device, seeding it, and putting a new model on it."""
 
 import re
 import zlib
@@ -8,6 +8,9 @@ from contextlib import contextmanager
 import torch
 
 from sessiongraph.errors import InputError
+from sessiongraph.memory import check_memory
+from sessiongraph.models import Model, Recipe
+from sessiongraph.models.registry import ModelEntry
 
 
 def find_device(name: str | torch.device) -> torch.device:
@@ -30,3 +33,21 @@ def seeded(*key: int | str) -> Iterator[None]:
     with torch.random.fork_rng(gpus, device_type="cuda"):
         torch.manual_seed(zlib.crc32(repr(key).encode()))
         yield
+
+
+def check_recipe(entry: ModelEntry, recipe: Recipe, num_items: int, device: torch.device) -> None:
+    """Refuses wrong settings, and ones that need too much memory, without allocating any."""
+    with torch.device("meta"), seeded():
+        needed = entry.build(num_items, recipe).training_bytes(recipe.schedule.batch_size)
+    limit = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else None
+    remedy = "Lower --batch-size or the model's width, or pass --min-item-count."
+    check_memory(needed, f"Training {entry.name} with these settings", remedy, limit)
+
+
+def new_model(
+    entry: ModelEntry, recipe: Recipe, num_items: int, device: torch.device, seed: int
+) -> Model:
+    """An untrained model, whose weights depend on the seed alone."""
+    check_recipe(entry, recipe, num_items, device)
+    with seeded(seed, "initial weights"):
+        return entry.build(num_items, recipe).to(device)

@@ -1,27 +1,28 @@
 """A whole run: train by a recipe, and report on the held-out parts."""
 
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 
 from sessiongraph.data import Split, hold_out
 from sessiongraph.errors import InputError
-from sessiongraph.evaluation import MISS, rank_labels, ranking_metrics
+from sessiongraph.evaluation import count_misses, rank_labels, ranking_metrics
 from sessiongraph.models import Model, Recipe, model_entry
 from sessiongraph.training.catch_up import catch_up
-from sessiongraph.training.devices import find_device, seeded
-from sessiongraph.training.loop import Listener, Trainer
+from sessiongraph.training.checkpoints import Checkpoints
+from sessiongraph.training.devices import find_device, new_model
+from sessiongraph.training.listener import Listener
+from sessiongraph.training.loop import Trainer
 
 
 @dataclass(frozen=True)
 class Run:
-    """A trained model, its recipe, and the content of ``metrics.json``."""
+    """A model, its recipe, the loop that trained it, and the content of ``metrics.json``."""
 
     model: Model
     recipe: Recipe
+    trainer: Trainer
     metrics: dict[str, Any]
 
 
@@ -33,6 +34,7 @@ def run_experiment(
     device: str | torch.device = "cpu",
     validate_only: bool = False,
     listener: Listener | None = None,
+    checkpoints: Checkpoints | None = None,
     **settings: object,
 ) -> Run:
     """Trains a model of the zoo on a split, and scores it on the test part.
@@ -42,39 +44,37 @@ def run_experiment(
 
     Args:
         name: The model's name.
-        split: The data. Its name selects the recipe.
+        split: The data. Its name selects the recipe. Without one, its size does.
         seed: Decides every random number.
         device: ``"cpu"``, ``"cuda"`` or ``"cuda:N"``.
         validate_only: Report on the validation part, and neither learn it nor read the test part.
         listener: Told of the progress.
+        checkpoints: Where to save each epoch, and to continue from.
         settings: Settings of the model and of its :class:`~sessiongraph.models.Schedule`.
     """
     entry, device = model_entry(name), find_device(device)
-    recipe = entry.recipe(split.name, **settings)
-    build, schedule = partial(entry.build, recipe=recipe), recipe.schedule
-    trainer = Trainer(seed, listener or Listener())
     if len(split.train) == 0:
         raise InputError("There is nothing to learn: no training session has a next click.")
+    recipe = entry.recipe(split.name, split.train, **settings)
+    schedule, trainer = recipe.schedule, Trainer(seed, listener or Listener(), checkpoints)
 
     train, validation = split.train, None
     if validate_only or schedule.epochs is None:
-        train, validation = hold_out(split.train)
-    with seeded(seed, "initial weights"):
-        model = build(train.sessions.num_items).to(device)
+        train, is_held = hold_out(split.train, split.by_user)
+        validation = split.train[is_held]
+    model = new_model(entry, recipe, train.sessions.num_items, device, seed)
     trainer.fit(model, train, schedule, validation)
 
     counts, reports = {"train": len(train if validate_only else split.train)}, {}
     if validation is not None:
         ranks = rank_labels(model, validation)
         counts["validation"], reports["validation"] = len(ranks), ranking_metrics(ranks)
-        if validate_only:
-            counts["unseen_labels"] = int(np.sum(ranks == MISS))
-        else:
-            is_new = split.train.session >= len(train.sessions)
-            model = catch_up(trainer, model, build, split.train, is_new, schedule)
+        counts["unseen_labels"] = count_misses(ranks)
+        if not validate_only:
+            model = catch_up(trainer, entry, recipe, model, split.train, is_held)
     if split.test is not None and not validate_only:
         ranks = rank_labels(model, split.test)
-        counts |= {"test": len(ranks), "unseen_labels": int(np.sum(ranks == MISS))}
+        counts |= {"test": len(ranks), "unseen_labels": count_misses(ranks)}
         reports["test"] = ranking_metrics(ranks)
 
     metrics = {
@@ -86,4 +86,4 @@ def run_experiment(
         "epochs": [asdict(epoch) for epoch in trainer.history],
         **reports,
     }
-    return Run(model, recipe, metrics)
+    return Run(model, recipe, trainer, metrics)

@@ -7,46 +7,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
 from sessiongraph.data import Examples
 from sessiongraph.errors import InputError
 from sessiongraph.evaluation import evaluate
 from sessiongraph.models import Model, Schedule, Stage
+from sessiongraph.training.checkpoints import Checkpoints, StageProgress
 from sessiongraph.training.devices import seeded
+from sessiongraph.training.listener import Epoch, Listener
 
 # A falling learning rate brings ever smaller gains. One below this share counts as none.
 _LEAST_GAIN = 0.003
 # A step empties the processor's caches, so batches are built several times faster in a row.
 _BUILT_TOGETHER = 32
-
-
-@dataclass(frozen=True)
-class Epoch:
-    """What one epoch did. ``train_seconds`` is its whole wall time, apart from validation."""
-
-    stage: str
-    epoch: int
-    train_seconds: float
-    loss: float
-    validation: dict[str, float] | None
-
-
-class Listener:
-    """Hears how training goes. This one keeps silent."""
-
-    def notice(self, message: str) -> None:
-        """Something that the user should know."""
-
-    def epoch_started(self, stage: str, epoch: int, epochs: int | None, size: int) -> None:
-        """An epoch of ``size`` examples begins. ``epochs`` is ``None`` if validation decides."""
-
-    def step_done(self, examples: int, total_loss: Tensor) -> None:
-        """Gives the epoch's examples and summed loss so far. Reading the loss makes a GPU wait."""
-
-    def epoch_done(self, epoch: Epoch) -> None:
-        """An epoch has been trained and validated."""
 
 
 @dataclass
@@ -56,12 +32,15 @@ class Trainer:
     Attributes:
         seed: With the stage and the epoch, it decides all of an epoch's random numbers.
         listener: Told of the progress.
+        checkpoints: Where each epoch is saved. Stages that are found there continue from it.
         history: Every epoch so far.
     """
 
     seed: int = 0
     listener: Listener = field(default_factory=Listener)
+    checkpoints: Checkpoints | None = None
     history: list[Epoch] = field(default_factory=list)
+    _stages: int = field(default=0, init=False)
 
     def fit(
         self,
@@ -80,7 +59,8 @@ class Trainer:
         with seeded(self.seed, prefix):
             model.observe(train.sessions)
             for stage in model.stages(train, validation, schedule):
-                self._train_stage(model, stage, prefix + stage.name, validation)
+                if stage.size:
+                    self._train_stage(model, stage, prefix + stage.name, validation)
         model.eval()
 
     def _train_stage(
@@ -89,37 +69,36 @@ class Trainer:
         schedule = stage.schedule
         if schedule.epochs is None and validation is None:
             raise InputError("Training needs either a number of epochs or validation examples.")
-        optimizer = stage.optimizer(stage.parameters, schedule)
-        best_score, best_epoch, best_state, stale = -math.inf, 0, None, 0
+        self._stages += 1
+        optimizer, progress = stage.optimizer(stage.parameters, schedule), StageProgress()
+        if self.checkpoints is not None:
+            progress = self.checkpoints.restore(self._stages, model, optimizer)
+        if progress.epochs:
+            self.listener.notice(f"Resuming after {name} epoch {len(progress.epochs)}.")
 
-        for epoch in range(1, (schedule.epochs or schedule.max_epochs) + 1):
+        while not progress.finished:
+            number = len(progress.epochs) + 1
             for group in optimizer.param_groups:
-                group["lr"] = schedule.lr_at(epoch - 1)
-            self.listener.epoch_started(name, epoch, schedule.epochs, stage.size)
+                group["lr"] = schedule.lr_at(number - 1)
+            self.listener.epoch_started(name, number, schedule.epochs, stage.size)
             started = time.perf_counter()
-            with seeded(self.seed, name, epoch):
+            with seeded(self.seed, name, number):
                 loss = self._train_epoch(model, stage, optimizer)
             seconds = time.perf_counter() - started
             if not math.isfinite(loss):
-                raise FloatingPointError(
-                    f"The loss became {loss} in epoch {epoch}. Try a lower lr."
-                )
+                raise FloatingPointError(f"The loss became {loss}. Try a lower lr.")
 
             metrics = None if validation is None else _validate(model, stage, validation)
-            self.history.append(Epoch(name, epoch, seconds, loss, metrics))
-            self.listener.epoch_done(self.history[-1])
-            if metrics is None or schedule.epochs is not None:
-                continue
-            score = metrics[stage.stop_on if isinstance(stage.stop_on, str) else "score"]
-            stale = 0 if score - _LEAST_GAIN * abs(score) > best_score else stale + 1
-            if score > best_score:
-                best_score, best_epoch, best_state = score, epoch, copy.deepcopy(model.state_dict())
-            if stale >= schedule.patience:
-                break
+            progress.epochs.append(Epoch(name, number, seconds, loss, metrics))
+            _judge_epoch(model, stage, progress)
+            if self.checkpoints is not None:
+                self.checkpoints.save(self._stages, model, optimizer, progress)
+            self.listener.epoch_done(progress.epochs[-1])
 
-        if best_state is not None:
-            model.load_state_dict(best_state)
-            self.listener.notice(f"Keeping epoch {best_epoch}, the best on validation.")
+        self.history += progress.epochs
+        if schedule.epochs is None:
+            best = np.argmax(_scores(stage, progress)) + 1
+            self.listener.notice(f"Keeping epoch {best}, the best on validation.")
 
     def _train_epoch(self, model: Model, stage: Stage, optimizer: torch.optim.Optimizer) -> float:
         model.train()
@@ -133,6 +112,28 @@ class Trainer:
             done += size
             self.listener.step_done(done, total_loss)
         return float(total_loss) / done
+
+
+def _judge_epoch(model: Model, stage: Stage, progress: StageProgress) -> None:
+    """Decides whether the stage is finished. If so, it leaves the model at its best epoch."""
+    schedule = stage.schedule
+    progress.finished = len(progress.epochs) >= (schedule.epochs or schedule.max_epochs)
+    if schedule.epochs is not None:
+        return
+    scores = _scores(stage, progress)
+    earlier_best = np.maximum.accumulate([-math.inf, *scores[:-1]])
+    if scores[-1] > earlier_best[-1]:
+        progress.best_state = copy.deepcopy(model.state_dict())
+    gained = scores - _LEAST_GAIN * np.abs(scores) > earlier_best
+    progress.finished |= not gained[-schedule.patience :].any()
+    if progress.finished:
+        model.load_state_dict(progress.best_state)
+        progress.best_state = {}
+
+
+def _scores(stage: Stage, progress: StageProgress) -> NDArray[np.float64]:
+    measure = stage.stop_on if isinstance(stage.stop_on, str) else "score"
+    return np.array([epoch.validation[measure] for epoch in progress.epochs if epoch.validation])
 
 
 def _shuffled_batches(stage: Stage, device: torch.device) -> Iterator[tuple[int, Any]]:

@@ -5,18 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from sessiongraph.cli import main
 from sessiongraph.datasets import DATASETS
 from sessiongraph.models import list_models
-from tests.helpers import REPOSITORY
+from tests.helpers import REPOSITORY, run
 
-QUICK = "--epochs 1 --batch-size 2000 --set channels=8 --set max_length=3"
-
-
-def run(command):
-    return CliRunner().invoke(main, command, catch_exceptions=False)
+QUICK = "--epochs 1 --batch-size 1000 --set channels=8 --set max_length=3"
 
 
 def test_train_prints_what_it_writes():
@@ -76,6 +70,14 @@ def test_validate_only_reports_no_test():
         ("--plugin missing.py", "does not exist"),
         ("--plugin broken.py", "line 2: NameError"),
         ("--out broken.py/run", "broken.py"),
+        ("--resume", "--resume needs --out"),
+        ("--data demo --item-col sku", "--item-col is for logs"),
+        ("--data demo --test-size 0.3", "published split"),
+        ("--data broken.py --test-size 1", "--test-size must be"),
+        ("--data broken.py --split usr", "Did you mean 'user'"),
+        ("--data broken.py --test missing.csv", "no file or dataset 'missing.csv'"),
+        ("--data broken.py --session-gap soon", "such as 90s"),
+        ("--set channels=10000000", "GiB of memory, but there are"),
     ],
 )
 def test_a_mistake_gives_one_message(options, message, monkeypatch):

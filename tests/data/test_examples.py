@@ -29,16 +29,18 @@ def test_restricting_skips_unknown_clicks_and_keeps_every_example(lists, flags):
 
 
 def test_validation_is_the_latest_whole_sessions_and_shares_no_click(shop):
-    train, validation = hold_out(shop.train)
+    train, is_held = hold_out(shop.train)
+    validation = shop.train[is_held]
     assert as_pairs(train) + as_pairs(validation) == as_pairs(shop.train)
-    assert len(validation.sessions) == len(shop.train.sessions) // 5
+    assert len(set(validation.session)) == len(shop.train.sessions) // 5
+    assert len(train.sessions) == validation.session.min()
     for field in ("item", "time", "user"):
-        parts = [getattr(part.sessions, field) for part in (train, validation)]
-        assert np.array_equal(np.concatenate(parts), getattr(shop.train.sessions, field))
+        earlier, whole = (getattr(part.sessions, field) for part in (train, shop.train))
+        assert np.array_equal(earlier, whole[: len(earlier)])
 
 
 def test_large_data_holds_out_a_twentieth():
-    assert len(hold_out(examples_of([[0, 1]] * 40_000))[1]) == 2_000
+    assert hold_out(examples_of([[0, 1]] * 40_000))[1].sum() == 2_000
 
 
 def test_one_session_cannot_be_held_out():

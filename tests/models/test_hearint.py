@@ -104,10 +104,11 @@ def test_a_training_step_keeps_every_tensor_on_the_models_device():
 
 def test_recipes_are_the_papers():
     names = ["num_layers", "mask_probability", "channels", "batch_size", "lr", "lr_decay"]
+    names += ["num_clusters"]
     for dataset, own in {
         "tmall": [1, 0.4],
         "retailrocket": [2, 0.1],
         "diginetica": [2, 0.1],
     }.items():
         settings = model_entry("hearint").recipe(dataset).settings
-        assert [settings[name] for name in names] == [*own, 100, 100, 0.001, 0.6]
+        assert [settings[name] for name in names] == [*own, 100, 100, 0.001, 0.6, 100]

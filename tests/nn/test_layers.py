@@ -121,6 +121,13 @@ def test_contrastive_loss_by_hand():
     assert in_batch(x, centroids, category * 0) == 0  # One category leaves no negatives.
 
 
+def test_a_large_batch_is_contrasted_in_groups():
+    x, centroids, category = torch.randn(8, 3), torch.eye(3), torch.arange(8) % 3
+    loss = nn.CrossScaleContrastiveLoss(group_size=5)
+    halves = loss(x[:4], centroids, category[:4]) + loss(x[4:], centroids, category[4:])
+    torch.testing.assert_close(loss(x, centroids, category), halves / 2)
+
+
 def test_softmax_loss_is_the_cross_entropy_of_its_scores():
     loss = nn.CatalogueSoftmaxLoss(13, normalize=True, product_dtype=torch.float32)
     query, table, bias, label = (

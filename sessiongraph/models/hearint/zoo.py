@@ -4,13 +4,18 @@ from functools import partial
 from typing import Any
 
 from sessiongraph.models.hearint.model import HearInt
-from sessiongraph.models.recipe import Recipe
+from sessiongraph.models.recipe import Recipe, Schedule
 from sessiongraph.models.registry import register_model
 
+
+def _paper(epochs: int, **arguments: Any) -> Recipe:
+    return Recipe({"num_clusters": 100, **arguments}, Schedule(epochs=epochs))
+
+
 HEARINT_RECIPES = {
-    "tmall": Recipe({"num_layers": 1, "mask_probability": 0.4, "attention_positions": False}),
-    "retailrocket": Recipe({"num_layers": 2, "mask_probability": 0.1}),
-    "diginetica": Recipe({"num_layers": 2, "mask_probability": 0.1}),
+    "tmall": _paper(4, num_layers=1, mask_probability=0.4, attention_positions=False),
+    "retailrocket": _paper(5, num_layers=2, mask_probability=0.1),
+    "diginetica": _paper(5, num_layers=2, mask_probability=0.1),
 }
 """The paper's settings for each dataset. The epochs were chosen on validation data."""
 

@@ -1,13 +1,12 @@
 """Training progress on standard error."""
 
 import time
-from typing import Self
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from torch import Tensor
 
-from sessiongraph.cli.tables import plain_console
-from sessiongraph.training import Epoch, Listener
+from sessiongraph.console import plain_console
+from sessiongraph.training.listener import Epoch, Listener
 
 _SECONDS_BETWEEN_DRAWS = 0.25
 
@@ -32,17 +31,12 @@ class ProgressBar(Listener):
             redirect_stdout=False,
         )
         self._progress.disable = not self._progress.console.is_interactive
-        self._task = self._progress.add_task("", status="", visible=False)
+        self._task = self._progress.add_task("", status="")
         self._earlier_examples = 0
         self._started = self._drawn = 0.0
 
-    def __enter__(self) -> Self:
-        self._progress.start()
-        return self
-
     def __exit__(self, *_: object) -> None:
-        if not self._progress.disable:
-            self._progress.stop()
+        self._hide()
 
     def notice(self, message: str) -> None:
         self._progress.console.print(message, soft_wrap=True)
@@ -50,12 +44,12 @@ class ProgressBar(Listener):
     def epoch_started(self, stage: str, epoch: int, epochs: int | None, size: int) -> None:
         self._earlier_examples = (epoch - 1) * size if epochs else 0
         self._started = time.perf_counter()
+        self._progress.start()
         self._progress.reset(
             self._task,
             description=f"{stage} {epoch}" + (f"/{epochs}" if epochs else ""),
             total=(epochs or 1) * size,
             completed=self._earlier_examples,
-            visible=True,
             status="",
         )
 
@@ -70,7 +64,7 @@ class ProgressBar(Listener):
         self._progress.update(self._task, completed=completed, status=status, refresh=True)
 
     def epoch_done(self, epoch: Epoch) -> None:
-        self._progress.update(self._task, visible=False, refresh=True)
+        self._hide()
         line = (
             f"{epoch.stage} epoch {epoch.epoch}: loss {epoch.loss:.3f}, {epoch.train_seconds:.1f} s"
         )
@@ -78,3 +72,7 @@ class ProgressBar(Listener):
             shown = [n for n in ("recall@20", "mrr@20", "score") if n in epoch.validation]
             line += "; validation " + ", ".join(f"{n} {epoch.validation[n]:.2%}" for n in shown)
         self.notice(line)
+
+    def _hide(self) -> None:
+        if self._progress.live.is_started:
+            self._progress.stop()
