@@ -149,9 +149,6 @@ def test_real_logs_train_and_recommend(name):
     if "--item-col" in flags:
         assert "--item-col" in run(f"train --data '{path}'").stderr
     assert (
-        run(
-            f"train --data '{path}' {flags} {QUICK} --batch-size 1000 --set max_length=3 --out model"
-        ).exit_code
-        == 0
+        run(f"train --data '{path}' {flags} {QUICK} --set max_length=3 --out model").exit_code == 0
     )
     assert len(table(run(f"recommend model --data '{path}' -k 1"))) == 1 + answers

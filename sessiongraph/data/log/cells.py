@@ -20,6 +20,7 @@ from sessiongraph.errors import InputError
 _ID_ROLES = ("item", "session", "user")
 _NO_USER = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"])
 _EXACT_FLOATS = {pa.float64(): 2**53, pa.float32(): 2**24}
+_ROUNDED = r"^\d[.,]\d+[eE]\+\d\d$"
 _ORDER_STEPS = 1000  # An order may have three decimals.
 
 
@@ -125,6 +126,12 @@ def _ids(table: Table, number: int) -> pa.ChunkedArray:
             )
         return pa.chunked_array([pa.array(values, from_pandas=True).cast(pa.int64())])
     column = column.cast(pa.string())
+    rounded = pc.match_substring_regex(column[:1000], _ROUNDED).fill_null(False).to_numpy()
+    if rounded.any():
+        raise InputError(
+            f"{table.place(rounded, [number])} holds {column[int(rounded.argmax())]}, an id that "
+            "a spreadsheet has rounded. Export the log again, with the ids as text."
+        )
     if (broken := match_across_lines(column, r"[\r\n]")).any():
         raise InputError(
             f"{table.place(broken, [number])} has a line break inside an id. "

@@ -10,6 +10,7 @@ from typing import Any, Self
 from sessiongraph.errors import InputError, unknown_name
 
 NO_COLUMN = "none"
+SPREADSHEET_DAYS = "excel"
 NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9} | {
     unit: seconds * 10**9 for unit, seconds in {"m": 60, "h": 3600, "d": 86_400}.items()
 }
@@ -32,7 +33,8 @@ class LogOptions:
         events: The types that count. By default all do.
         session_gap: The idle seconds that end a session, given as seconds or as in ``"30m"``.
         time_format: A ``strptime`` format for times in text.
-        time_unit: What times that are numbers count: ns, us, ms, s, m, h or d.
+        time_unit: What times that are numbers count: ns, us, ms, s, m, h or d since 1970, or
+            excel, for days as spreadsheets count them.
         drop_incomplete: Whether rows with an empty id or an unreadable time are dropped.
         delimiter: What parts the cells of a text file.
         encoding: That of a text file. By default it is UTF-8.
@@ -101,8 +103,8 @@ def _seconds(value: Any) -> float:
 
 
 def _unit(value: Any) -> str:
-    if value not in NANOSECONDS:
-        raise unknown_name("time unit", str(value), NANOSECONDS)
+    if value not in (units := [*NANOSECONDS, SPREADSHEET_DAYS]):
+        raise unknown_name("time unit", str(value), units)
     return value
 
 

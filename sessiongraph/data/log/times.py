@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sessiongraph.data.log.options import NANOSECONDS, LogOptions
+from sessiongraph.data.log.options import NANOSECONDS, SPREADSHEET_DAYS, LogOptions
 from sessiongraph.data.sessions import Integers
 from sessiongraph.errors import InputError
 
@@ -19,6 +19,7 @@ UNREADABLE = np.iinfo(np.int64).min  # As pandas stores NaT.
 _LARGEST = 9 * 10**18
 _NUMBER = r"^[+-]?\d{1,19}(\.\d{0,17})?([eE][+-]?\d{1,2})?$"
 _SAMPLE = 200
+_SPREADSHEET_1970 = 25_569
 _ISO = "ISO8601"
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _DATES = [
@@ -59,7 +60,7 @@ def read_times(
         date = given.over(remembered).time_format or ""
         return Times(_parse(_as_text(column), _with_clocks(date)), date=date)
     if _is_mostly_numbers(column):
-        return _from_numbers(column, given.over(remembered).time_unit)
+        return _from_numbers(column, where, given.over(remembered).time_unit)
     return _from_text(_as_text(column), where, remembered.time_format)
 
 
@@ -111,7 +112,7 @@ def _sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.take(np.arange(0, len(column), len(column) // _SAMPLE + 1))
 
 
-def _from_numbers(column: pa.ChunkedArray, unit: str | None) -> Times:
+def _from_numbers(column: pa.ChunkedArray, where: str, unit: str | None) -> Times:
     whole, fraction = read_numbers(column)
     readable = whole != UNREADABLE
     sample = np.sort(np.abs(whole[readable][:: len(whole) // _SAMPLE + 1]))
@@ -120,6 +121,15 @@ def _from_numbers(column: pa.ChunkedArray, unit: str | None) -> Times:
         date = _COMPACT[len(str(typical))]
         if (_parse(pa.array(sample).cast(pa.string()), [date]) != UNREADABLE).mean() > 0.99:
             return Times(_parse(_as_text(pa.chunked_array([whole])), [date]), date=date)
+    if unit is None and fraction.any() and sample[0] > 30_000 and sample[-1] < 60_000:
+        raise InputError(
+            f"{where} holds numbers near {typical}, which may be a spreadsheet's days. "
+            f"Pass --time-unit {SPREADSHEET_DAYS} if so, and else --time-unit s."
+        )
+    if unit == SPREADSHEET_DAYS:
+        seconds = np.rint((whole + fraction - _SPREADSHEET_1970) * 86_400).clip(-9e9, 9e9)
+        nanoseconds = seconds.astype(np.int64) * NANOSECONDS["s"]
+        return Times(np.where(np.abs(seconds) < 9e9, nanoseconds, UNREADABLE))
     units = (unit for unit in ("s", "ms", "us") if typical * NANOSECONDS[unit] < _LARGEST)
     unit = unit or next(units, "ns")
     factor = NANOSECONDS[unit]

@@ -139,6 +139,7 @@ def test_an_incomplete_row_is_never_dropped_in_silence(row, message):
         ('session,item,note\na,x,"12 inch\nb,y,\nb,z,\n', "row 2, column 'note' has a quote"),
         (HEADER + 'a,"x\ny",10\n', "row 2, column 'item_id' has a line break"),
         (CLEAN + "item_id,session_id,time\nx,a,1\n", "row 6 is a second header"),
+        (CLEAN + "a,1.23457E+18,1\n", "row 6, column 'item_id' .* spreadsheet has rounded"),
         ("", "is empty"),
         ("\n \n", "is empty"),
         (HEADER, "no events"),

@@ -76,6 +76,13 @@ def test_a_time_of_another_kind_than_the_rest_is_named(cells):
         times_in(cells)
 
 
+def test_a_spreadsheets_days_are_asked_about():
+    with pytest.raises(InputError, match="--time-unit excel"):
+        times_in([45355.5, 45355.75])
+    expected = times_in(["2024-03-04 12:00", "2024-03-04 18:00"])
+    assert times_in([45355.5, 45355.75], time_unit="excel") == expected
+
+
 def test_a_given_unit():
     assert times_in([1, 2.5], time_unit="m") == [60 * 10**9, 150 * 10**9]
 
