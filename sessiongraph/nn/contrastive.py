@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sessiongraph.errors import unknown_name
-from sessiongraph.ops import dense
+from sessiongraph.ops import dense, with_length
 
 NEGATIVES = ("centroids", "batch")
 
@@ -48,7 +48,7 @@ class CrossScaleContrastiveLoss(torch.nn.Module):
         self.group_size = group_size
 
     def forward(self, x: Tensor, centroids: Tensor, category: Tensor) -> Tensor:
-        x = F.normalize(x, dim=1)
+        x = with_length(x)
         if self.negatives == "centroids":
             return F.cross_entropy(dense(x, centroids / self.temperature, None), category)
         if len(x) <= self.group_size:

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
 
-from sessiongraph.nn.common import reset_uniform, session_ptr
-from sessiongraph.ops import attention_weights, relational_attention
+from sessiongraph.nn.common import reset_uniform
+from sessiongraph.ops import attention_weights, relational_attention, sort_edges
 
 Nodes = Tensor | tuple[Tensor, Tensor]
 Output = Tensor | tuple[Tensor, tuple[Tensor, Tensor]]
@@ -75,19 +75,22 @@ class RelationalAttentionConv(MessagePassing):
     ) -> Output:
         if edge_type.shape != edge_index.shape[1:]:
             raise ValueError(f"Got {edge_index.size(1)} edges, but {len(edge_type)} edge types.")
-        pair = (x, x) if isinstance(x, Tensor) else x
-        first, second = (part.unflatten(-1, self.relation.shape[1:]) for part in pair)
+        by_head = self.relation.shape[1:]
+        if isinstance(x, Tensor):
+            first = second = x.reshape(len(x), *by_head)
+        else:
+            first, second = (part.reshape(len(part), *by_head) for part in x)
         key, query = (first, second) if self.flow == "source_to_target" else (second, first)
         sender, receiver = self._ends(edge_index)
 
-        receiver, order = receiver.sort(stable=True)
-        ptr = session_ptr(receiver, len(query))
+        ptr, order = sort_edges(receiver, len(query))
         live = None if edge_mask is None else edge_mask[order]
         edges = ptr, sender[order], edge_type[order], live, self.negative_slope
         if not (return_attention_weights or self._needs_propagate()):
             return relational_attention(query, key, key, self.relation, *edges).flatten(1)
 
-        alpha = attention_weights(query, key, self.relation, *edges)[order.argsort()]
+        alpha = attention_weights(query, key, self.relation, *edges)
+        alpha = alpha if isinstance(order, slice) else alpha[order.argsort()]
         # propagate_type: (x: Tuple[Tensor, Tensor], alpha: Tensor)
         out = self.propagate(edge_index, x=(first, second), alpha=alpha).flatten(1)
         return (out, (edge_index, alpha)) if return_attention_weights else out

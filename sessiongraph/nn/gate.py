@@ -32,7 +32,7 @@ class Gate(torch.nn.Module):
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         theta = self.lin(torch.cat([x, y], dim=-1))
-        return torch.addcmul(x, theta, y - x)
+        return torch.lerp(x, y.to(x.dtype), theta.to(x.dtype))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.channels})"

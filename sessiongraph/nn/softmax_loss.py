@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from sessiongraph.ops import catalogue_cross_entropy, catalogue_scores
+from sessiongraph.ops import catalogue_cross_entropy, catalogue_scores, with_length
 
 
 class CatalogueSoftmaxLoss(torch.nn.Module):
@@ -48,7 +47,7 @@ class CatalogueSoftmaxLoss(torch.nn.Module):
         self, query: Tensor, table: Tensor, label: Tensor, bias: Tensor | None = None
     ) -> Tensor:
         return catalogue_cross_entropy(
-            self.scale * self.as_compared(query),
+            self.as_compared(query, self.scale),
             table,
             label,
             bias,
@@ -62,11 +61,11 @@ class CatalogueSoftmaxLoss(torch.nn.Module):
         It scales the table once, and so serves any number of batches until the table changes.
         """
         items = self.as_compared(table)
-        return lambda query: catalogue_scores(self.scale * self.as_compared(query), items, bias)
+        return lambda query: catalogue_scores(self.as_compared(query, self.scale), items, bias)
 
-    def as_compared(self, x: Tensor) -> Tensor:
+    def as_compared(self, x: Tensor, scale: float = 1.0) -> Tensor:
         """Queries or items as the inner product takes them."""
-        return F.normalize(x, dim=-1) if self.normalize else x
+        return with_length(x, scale) if self.normalize else scale * x
 
     def extra_repr(self) -> str:
         return f"scale={self.scale}, normalize={self.normalize}"

@@ -1,6 +1,6 @@
 """The hot operations. Each has one definition that runs on any device, and a CPU kernel."""
 
-from sessiongraph.ops.attention import attention_weights, relational_attention
+from sessiongraph.ops.attention import attention_weights, relational_attention, sort_edges
 from sessiongraph.ops.catalogue import catalogue_cross_entropy, catalogue_scores
 from sessiongraph.ops.dense import dense
 from sessiongraph.ops.dispatch import definitions_only
@@ -8,6 +8,7 @@ from sessiongraph.ops.dropout import dropout
 from sessiongraph.ops.matching import best_match
 from sessiongraph.ops.ranking import label_rank, top_items
 from sessiongraph.ops.rows import sum_rows, take_rows
+from sessiongraph.ops.unit import with_length
 
 __all__ = [
     "attention_weights",
@@ -19,7 +20,9 @@ __all__ = [
     "dropout",
     "label_rank",
     "relational_attention",
+    "sort_edges",
     "sum_rows",
     "take_rows",
     "top_items",
+    "with_length",
 ]

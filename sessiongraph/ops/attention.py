@@ -6,8 +6,8 @@ from torch import Tensor
 from torch_geometric.index import ptr2index
 from torch_geometric.utils import segment, softmax
 
-from sessiongraph.ops.attention_cpu import FusedAttention
-from sessiongraph.ops.dispatch import fits_cpu_kernel
+from sessiongraph.ops.attention_cpu import FusedAttention, is_sorted
+from sessiongraph.ops.dispatch import as_array, fits_cpu_kernel
 
 
 def relational_attention(
@@ -71,3 +71,12 @@ def attention_weights(
     live = edge_mask.unsqueeze(-1)
     # A finite filler, since a receiver may have no live edge at all.
     return softmax(score.where(live, torch.finfo(score.dtype).min), ptr=ptr) * live
+
+
+def sort_edges(receiver: Tensor, size: int) -> tuple[Tensor, Tensor | slice]:
+    """The ``ptr`` of edges to ``size`` receivers, and the index that sorts them by receiver."""
+    order: Tensor | slice = slice(None)
+    if not (receiver.is_cpu and fits_cpu_kernel() and is_sorted(as_array(receiver))):
+        receiver, order = receiver.sort(stable=True)
+    bounds = torch.arange(size + 1, device=receiver.device)
+    return torch.searchsorted(receiver.contiguous(), bounds), order

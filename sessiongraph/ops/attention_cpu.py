@@ -41,6 +41,11 @@ class FusedAttention(torch.autograd.Function):
 
 
 @kernel
+def is_sorted(values: Array) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
+
+
+@kernel
 def _check(
     query: Array,
     key: Array,

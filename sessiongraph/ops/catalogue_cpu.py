@@ -19,13 +19,13 @@ from sessiongraph.ops.dispatch import Array, as_array
 from sessiongraph.ops.exponential import exp_below_zero
 from sessiongraph.ops.rounding import paired_columns, paired_rows, rounded, widened
 from sessiongraph.ops.tiles import NATIVE_BFLOAT16, multiply, span
+from sessiongraph.ops.unit import invert_lengths, remove_radial_part
 
 FASTEST_DTYPE = torch.bfloat16 if NATIVE_BFLOAT16 else torch.float32
 
 _BLOCK = 96  # Items.
 _PARTS = 16  # Partial sums over the blocks. It is fixed, so the thread count changes no result.
 _LOWEST = np.finfo(np.float32).min
-_SHORTEST = np.float32(1e-12)  # The floor that F.normalize puts under a length.
 
 
 class _Problem(NamedTuple):
@@ -114,7 +114,7 @@ def _score_blocks(
         rows, next_rows = slice(start, start + _BLOCK), slice(start + _BLOCK, start + 2 * _BLOCK)
         items, like = table[rows], weights.dtype.type(0)
         if normalize:
-            _invert_lengths(items, factor[rows])
+            invert_lengths(items, factor[rows])
         scores = np.empty((len(items), len(label)), np.float32)
         soon = span(weights[rows]), span(table[next_rows])
         multiply(paired_columns(items, like), query_columns, scores, False, soon)
@@ -123,17 +123,6 @@ def _score_blocks(
             if 0 <= label[q] - start < _BLOCK:
                 label_score[q] = scores[label[q] - start, q]
         _exponentiate(scores, highest[block], weights[rows], totals[block])
-
-
-@kernel
-def _invert_lengths(items: Array, factor: Array) -> None:
-    for i in range(len(items)):
-        square = np.float32(0)
-        for c in range(items.shape[1]):
-            square += items[i, c] * items[i, c]
-        factor[i] = square
-    for i in range(len(items)):
-        factor[i] = np.float32(1) / max(np.sqrt(factor[i]), _SHORTEST)
 
 
 @kernel
@@ -202,7 +191,7 @@ def _differentiate_blocks(
             soon = span(weights[next_rows]), span(table[next_rows])
             multiply(paired_columns(slopes, like), query_rows, grad_items, False, soon)
             if normalize:
-                _remove_radial_part(grad_items, items, factor[rows])
+                remove_radial_part(grad_items, items, factor[rows])
 
 
 @kernel
@@ -230,15 +219,3 @@ def _slopes(
             slopes[i, q] -= grad[q] * factor[i]
             grad_bias[i] -= grad[q]
     return slopes
-
-
-@kernel
-def _remove_radial_part(grad: Array, items: Array, factor: Array) -> None:
-    """A score does not change with an item's length, so no gradient points along the item."""
-    for i in range(len(items)):
-        radial = np.float32(0)
-        for c in range(items.shape[1]):
-            radial += grad[i, c] * items[i, c]
-        radial *= factor[i] * factor[i]
-        for c in range(items.shape[1]):
-            grad[i, c] -= radial * items[i, c]

@@ -41,21 +41,25 @@ def multiply(left: Array, right: Array, out: Array, add: bool, soon: tuple[Span,
     Only ``left`` may be transposed. The spans in ``soon`` are fetched into the cache meanwhile.
     """
     rows, columns = out.shape
-    tiles = max(-(-rows // _ROWS) * -(-columns // (2 * _LANES)), 1)
+    tiles = max(-(-rows // _ROWS) * (columns // (2 * _LANES)), 1)
     column = tile = 0
     while column < columns:
-        full = column + 2 * _LANES <= columns
+        vectors = 2 if column + 2 * _LANES <= columns else 1
+        if _LANES == 16 and 2 * _LANES < columns - column <= 3 * _LANES:
+            vectors = 3  # One vector alone has too few sums to keep the multipliers busy.
         for row in range(0, rows, _ROWS):
             for start, size in soon:
                 part = _CACHE_LINE * (size // (_CACHE_LINE * tiles) + 1)
                 for offset in range(tile * part, min((tile + 1) * part, size), _CACHE_LINE):
                     _prefetch(start + offset)
-            if full:
+            if vectors == 2:
                 _full_tile(left, right, out, add, row, column)
+            elif vectors == 3:
+                _wide_edge_tile(left, right, out, add, row, column)
             else:
                 _edge_tile(left, right, out, add, row, column)
             tile += 1
-        column += 2 * _LANES if full else _LANES
+        column += vectors * _LANES
 
 
 @kernel
@@ -75,7 +79,10 @@ def _prefetch(context: Any, address: Any) -> Any:
 
 
 def _tile(vectors: int, masked: bool) -> Any:
-    """The intrinsic for the tile of the product whose corner is at ``row`` and ``column``."""
+    """The intrinsic for the tile of the product whose corner is at ``row`` and ``column``.
+
+    If it is ``masked``, its last vector may reach past the edge.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         left, right, out = (
@@ -91,24 +98,26 @@ def _tile(vectors: int, masked: bool) -> Any:
         rows = [builder.add(row, _INDEX(r)) for r in range(_ROWS)]
         rows = [builder.select(builder.icmp_signed("<", r, last), r, last) for r in rows]
         columns = [builder.add(column, _INDEX(v * _LANES)) for v in range(vectors)]
-        room = builder.trunc(builder.sub(out.columns, column), _INT) if masked else _INT(_LANES)
-        mask = builder.icmp_signed("<", _WORDS(list(range(_LANES))), _repeat(builder, room))
+        mask = dict.fromkeys(columns, ir.VectorType(ir.IntType(1), _LANES)([1] * _LANES))
+        if masked:
+            room = _repeat(builder, builder.trunc(builder.sub(out.columns, columns[-1]), _INT))
+            mask[columns[-1]] = builder.icmp_signed("<", _WORDS(list(range(_LANES))), room)
 
         sums = {
             (r, c): cgutils.alloca_once_value(builder, _FLOATS(None)) for r in rows for c in columns
         }
         with builder.if_then(add):
             for (r, c), total in sums.items():
-                builder.store(out.load(r, c, mask), total)
+                builder.store(out.load(r, c, mask[c]), total)
         with cgutils.for_range(builder, left.columns) as loop:
-            across = {c: right.load(loop.index, c, mask) for c in columns}
+            across = {c: right.load(loop.index, c, mask[c]) for c in columns}
             for r in rows:
                 word = _repeat(builder, builder.load(left.address(r, loop.index, ir.FloatType())))
                 for c in columns:
                     total = multiply_add(builder, builder.load(sums[r, c]), word, across[c])
                     builder.store(total, sums[r, c])
         for (r, c), total in sums.items():
-            out.store(r, c, mask, builder.load(total))
+            out.store(r, c, mask[c], builder.load(total))
 
     @intrinsic
     def tile(context: Any, left: Any, right: Any, out: Any, add: Any, row: Any, column: Any) -> Any:
@@ -117,7 +126,8 @@ def _tile(vectors: int, masked: bool) -> Any:
     return tile
 
 
-_full_tile, _edge_tile = _tile(2, masked=False), _tile(1, masked=True)
+_full_tile = _tile(2, masked=False)
+_edge_tile, _wide_edge_tile = _tile(1, masked=True), _tile(3, masked=True)
 
 
 class _Matrix:

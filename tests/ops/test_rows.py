@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessiongraph.ops import best_match, definitions_only, sum_rows, take_rows
+from sessiongraph.ops import best_match, definitions_only, sum_rows, take_rows, with_length
 from tests.helpers import with_gradients
 
 
@@ -18,6 +18,13 @@ def test_kernels_equal_definitions(index, channels):
         fast = with_gradients(op, x)
         with definitions_only():
             torch.testing.assert_close(fast, with_gradients(op, x))
+
+
+def test_scaling_equals_its_definition():
+    x = torch.randn(7, 100)
+    fast = with_gradients(lambda x: with_length(x, 13), x)
+    torch.testing.assert_close(fast, with_gradients(lambda x: 13 * x / x.norm(dim=1)[:, None], x))
+    assert not with_length(torch.zeros(1, 3)).any()
 
 
 @pytest.mark.parametrize("group", [-1, 2])
