@@ -9,7 +9,7 @@ from functools import partial
 import torch
 from torch_geometric.utils import scatter
 
-from sessiongraph.models import HEARINT_RECIPES, HearInt, register_model
+from sessiongraph.models import HEARINT_RECIPES, HearInt, register_model, size_hearint
 from sessiongraph.testing import check_model
 
 
@@ -31,6 +31,7 @@ register_model(
     partial(HearInt, readout=MeanReadout),
     description="HearInt with a mean readout",
     recipes=HEARINT_RECIPES,
+    sized_recipe=size_hearint,
 )
 
 if __name__ == "__main__":

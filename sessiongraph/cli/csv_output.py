@@ -2,9 +2,9 @@
 
 import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 import pandas as pd
@@ -29,7 +29,7 @@ def refuse_overwriting(out: Path | None, *inputs: Any) -> None:
 def write_csv(frames: Iterable[pd.DataFrame], out: Path | None, raw_ids: bool) -> None:
     """Writes UTF-8, to a file atomically or to standard output."""
     guarded = 0
-    with nullcontext(sys.stdout.buffer) if out is None else open_atomically(out) as file:
+    with _opened(out) as file:
         for number, frame in enumerate(frames):
             if number == 0:
                 file.write(",".join(frame.columns).encode() + b"\n")
@@ -47,6 +47,14 @@ def write_csv(frames: Iterable[pd.DataFrame], out: Path | None, raw_ids: bool) -
             "--raw-ids writes them as they are.",
             err=True,
         )
+
+
+def _opened(out: Path | None) -> AbstractContextManager[BinaryIO]:
+    if out is None:
+        return nullcontext(sys.stdout.buffer)
+    if out.exists() and not out.is_file():  # A pipe or a device must not be replaced by a file.
+        return out.open("wb")
+    return open_atomically(out.resolve())
 
 
 def _rows(table: pa.Table) -> pa.Buffer:

@@ -24,6 +24,7 @@ def models(name: str | None) -> None:
         ["setting", "default", *entry.recipes],
         ([key, *(str(recipe[key]).lower() for recipe in recipes)] for key in recipes[0]),
     )
+    click.echo("On other data, some defaults follow its size. See metrics.json.", err=True)
 
 
 @click.command()

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -82,9 +82,9 @@ def train(
     settings |= {name: value for name, value in shortcuts.items() if value is not None}
     model_entry(model).recipe(**settings)  # Or --set seed=1 would pass for a keyword.
     recommender = Recommender(model, seed=seed, device=device, **settings)
-    if out is None and not options["resume"]:
-        out = _new_folder(f"{model}-{Path(data if isinstance(data, str) else data[0]).stem}")
-    with _running_in(out):
+    name = f"{model}-{Path(data if isinstance(data, str) else data[0]).stem}"
+    folder = nullcontext(out) if out or options["resume"] else _new_folder(name)
+    with folder as out, _explaining_interrupts(out):
         print_run(recommender.fit(data, out=out, **options).metrics_)
 
 
@@ -103,11 +103,12 @@ def update(folder: Path, data: tuple[str, ...], out: Path, device: str, **option
     """
     from sessiongraph.recommender import Recommender
 
-    with _running_in(out):
+    with _explaining_interrupts(out):
         print_run(Recommender.load(folder, device=device).update(data, out=out, **options).metrics_)
 
 
-def _new_folder(name: str) -> Path:
+@contextmanager
+def _new_folder(name: str) -> Iterator[Path]:
     """Creating it claims it, also against a run that starts at the same moment."""
     Path("runs").mkdir(exist_ok=True)
     for number in itertools.count(1):
@@ -115,18 +116,17 @@ def _new_folder(name: str) -> Path:
         with suppress(FileExistsError):
             folder.mkdir()
             break
-    return folder
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):  # It goes only if a mistake has left it empty.
+            folder.rmdir()
 
 
 @contextmanager
-def _running_in(out: Path | None) -> Iterator[None]:
-    """Says how to go on after Ctrl-C, and leaves no empty folder after a mistake."""
+def _explaining_interrupts(out: Path | None) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
         click.echo(f"Interrupted. To go on, repeat it with --out {out} --resume.", err=True)
         raise click.exceptions.Exit(_INTERRUPTED) from None
-    finally:
-        if out is not None:
-            with suppress(OSError):
-                out.rmdir()

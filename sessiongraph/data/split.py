@@ -33,15 +33,14 @@ def hold_out(examples: Examples, by_user: bool = False) -> tuple[Examples, Flags
     """Parts the latest examples from the earlier ones, for validation.
 
     It takes 5% of the sessions, and on small data up to 20%, to get a thousand. With ``by_user``
-    it takes the latest tenth of each user's events.
+    it takes the latest tenth of each user's events, if any user has that many.
 
     Returns:
         The earlier examples, over sessions with no held-out click, and which ones are held out.
     """
     sessions = examples.sessions
-    if by_user:
-        held = latest_of_each_user(sessions, _VALIDATED_PER_USER)
-    else:
+    held = latest_of_each_user(sessions, _VALIDATED_PER_USER) if by_user else None
+    if held is None or not held[examples.stop].any():
         usable = np.unique(examples.session)
         size = max(len(usable) // 20, min(len(usable) // 5, 1000), 1)
         held = sessions.click_session >= usable[-size]

@@ -2,7 +2,7 @@
 
 from sessiongraph.models.base import Model, Stage
 from sessiongraph.models.embedding import EmbeddingModel
-from sessiongraph.models.hearint import HEARINT_RECIPES, HearInt
+from sessiongraph.models.hearint import HEARINT_RECIPES, HearInt, size_hearint
 from sessiongraph.models.recipe import Recipe, Schedule
 from sessiongraph.models.references import Popular, Recent
 from sessiongraph.models.registry import create_model, list_models, model_entry, register_model
@@ -21,4 +21,5 @@ __all__ = [
     "list_models",
     "model_entry",
     "register_model",
+    "size_hearint",
 ]

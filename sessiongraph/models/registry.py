@@ -4,15 +4,15 @@ import fnmatch
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar, overload
+from dataclasses import dataclass, field, replace
+from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from sessiongraph.data import Examples
 from sessiongraph.errors import InputError, unknown_name
 from sessiongraph.models.base import Model
 from sessiongraph.models.recipe import Recipe, Schedule
 from sessiongraph.models.settings import settings_of
-from sessiongraph.models.sizing import schedule_for
+from sessiongraph.models.sizing import sized_schedule
 
 Builder = TypeVar("Builder", bound=Callable[..., Model])
 
@@ -24,17 +24,18 @@ class ModelEntry:
     name: str
     builder: Callable[..., Model]
     description: str
-    recipes: Mapping[str, Recipe]
+    recipes: Mapping[str, Recipe] = field(default_factory=dict)
+    sized_recipe: Callable[[Examples], Recipe] = sized_schedule
 
     def recipe(
         self, dataset: str | None = None, train: Examples | None = None, /, **overrides: object
     ) -> Recipe:
         """Every setting, from the builder's defaults, then the dataset's recipe, then overrides.
 
-        Where the dataset has no recipe, the schedule follows the size of ``train``.
+        Where the dataset has no recipe, it follows the size of ``train``.
         """
-        sized = Recipe(schedule=Schedule() if train is None else schedule_for(train))
-        base = self.recipes.get(dataset or "", sized)
+        base = self.recipes.get(dataset or "")
+        base = base or (Recipe() if train is None else self.sized_recipe(train))
         of_model, of_schedule = settings_of(self.builder), settings_of(Schedule)
         arguments = {name: spec.default for name, spec in of_model.items()}
         schedule: dict[str, Any] = {}
@@ -55,28 +56,22 @@ class ModelEntry:
 _entries: dict[str, ModelEntry] = {}
 
 
-@overload
-def register_model(
-    name: str, *, description: str = "", recipes: Mapping[str, Recipe] | None = None
-) -> Callable[[Builder], Builder]: ...
+class _Details(TypedDict, total=False):
+    description: str
+    recipes: Mapping[str, Recipe]
+    sized_recipe: Callable[[Examples], Recipe]
 
 
 @overload
-def register_model(
-    name: str,
-    builder: Builder,
-    *,
-    description: str = "",
-    recipes: Mapping[str, Recipe] | None = None,
-) -> Builder: ...
+def register_model(name: str, **details: Unpack[_Details]) -> Callable[[Builder], Builder]: ...
+
+
+@overload
+def register_model(name: str, builder: Builder, **details: Unpack[_Details]) -> Builder: ...
 
 
 def register_model(
-    name: str,
-    builder: Callable[..., Model] | None = None,
-    *,
-    description: str = "",
-    recipes: Mapping[str, Recipe] | None = None,
+    name: str, builder: Callable[..., Model] | None = None, **details: Unpack[_Details]
 ) -> Any:
     """Adds a model to the zoo. Without ``builder``, it is a decorator.
 
@@ -87,18 +82,20 @@ def register_model(
             become the model's settings.
         description: One line for ``sessiongraph models``. By default it is the docstring's first.
         recipes: Settings for particular datasets, by the dataset's name.
+        sized_recipe: Gives the settings for any other data, from its training examples. By default
+            only the schedule follows their size.
     """
     if not isinstance(name, str):
         raise InputError('register_model needs a name first, as in @register_model("my-model").')
     if builder is None:
-        return functools.partial(register_model, name, description=description, recipes=recipes)
+        return functools.partial(register_model, name, **details)
     if name in _entries:
         raise InputError(f"A model named {name!r} is already registered. Choose another name.")
     if taken := settings_of(builder).keys() & settings_of(Schedule).keys():
         raise InputError(f"{name} has a parameter named like a training setting: {min(taken)}.")
     docstring = inspect.getdoc(getattr(builder, "func", builder)) or ""
-    description = description or docstring.partition("\n")[0]
-    _entries[name] = ModelEntry(name, builder, description, recipes or {})
+    details.setdefault("description", docstring.partition("\n")[0])
+    _entries[name] = ModelEntry(name, builder, **details)
     return builder
 
 

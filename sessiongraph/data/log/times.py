@@ -53,6 +53,8 @@ def read_times(
 
     A time with no zone is taken as UTC. ``where`` names the columns in messages.
     """
+    if not len(columns[0]):
+        return Times(np.zeros(0, np.int64))
     column = columns[0] if len(columns) == 1 else _joined(columns, where)
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return Times(_from_pandas(pd.to_datetime(column.to_pandas(), utc=True)))
@@ -100,7 +102,7 @@ def _joined(columns: Sequence[pa.ChunkedArray], where: str) -> pa.ChunkedArray:
 def _all_fit(column: pa.ChunkedArray, date: str | None) -> bool:
     if date is None:
         return False
-    return bool((_parse(_as_text(_sample(column)), _with_clocks(date)) != UNREADABLE).all())
+    return _share_read(_parse(_as_text(_sample(column)), _with_clocks(date))) == 1
 
 
 def _is_mostly_numbers(column: pa.ChunkedArray) -> bool:
@@ -119,7 +121,7 @@ def _from_numbers(column: pa.ChunkedArray, where: str, unit: str | None) -> Time
     typical = int(sample[len(sample) // 2]) if len(sample) else 0
     if unit is None and str(typical)[:2] in ("19", "20") and len(str(typical)) in _COMPACT:
         date = _COMPACT[len(str(typical))]
-        if (_parse(pa.array(sample).cast(pa.string()), [date]) != UNREADABLE).mean() > 0.99:
+        if _share_read(_parse(pa.array(sample).cast(pa.string()), [date])) > 0.99:
             return Times(_parse(_as_text(pa.chunked_array([whole])), [date]), date=date)
     if unit is None and fraction.any() and sample[0] > 30_000 and sample[-1] < 60_000:
         raise InputError(
@@ -141,21 +143,21 @@ def _from_numbers(column: pa.ChunkedArray, where: str, unit: str | None) -> Time
 
 
 def _from_text(text: pa.ChunkedArray, where: str, remembered: str | None) -> Times:
+    filled = pc.if_else(pc.equal(text, ""), None, text)
     for zone in None, "UTC":
         try:
-            times = text.cast(pa.timestamp("ns", zone)).cast(pa.int64())
+            _sample(filled).cast(pa.timestamp("ns", zone))  # A cast that fails is slow to say so.
+            times = filled.cast(pa.timestamp("ns", zone)).cast(pa.int64())
         except pa.ArrowInvalid:
             continue
         return Times(times.fill_null(UNREADABLE).to_numpy())
+
     text = pc.replace_substring_regex(text, r" ?(UTC|GMT)$", "")
-    sample, fitting = _sample(text), {}
-    for date in dict.fromkeys([_ISO, *filter(None, [remembered]), *_DATES]):
-        if (_parse(sample, _with_clocks(date)) != UNREADABLE).any():
-            fitting[date] = _parse(text, _with_clocks(date))
-    if not fitting:
-        return Times(np.full(len(text), UNREADABLE))
-    counts = {date: int((times != UNREADABLE).sum()) for date, times in fitting.items()}
-    best, *rivals = (date for date in fitting if counts[date] == max(counts.values()))
+    if _share_read(_parse(_sample(text), [_ISO])) > 0.9:
+        return Times(_parse(text, [_ISO]))
+    dates = list(dict.fromkeys([_ISO, *filter(None, [remembered]), *_DATES]))
+    fitting = _best_readings(text, list(_best_readings(_sample(text), dates)))
+    best, *rivals = fitting or [_ISO]
     for rival in rivals:
         if best not in (_ISO, remembered) and (differs := fitting[best] != fitting[rival]).any():
             raise InputError(
@@ -163,7 +165,20 @@ def _from_text(text: pa.ChunkedArray, where: str, remembered: str | None) -> Tim
                 f"{text[int(differs.argmax())].as_py()!r}. "
                 f"Pass --time-format '{best}' or --time-format '{rival}'."
             )
-    return Times(fitting[best], date=None if best == _ISO else best)
+    return Times(
+        fitting.get(best, np.full(len(text), UNREADABLE)), date=None if best == _ISO else best
+    )
+
+
+def _best_readings(text: pa.ChunkedArray, dates: list[str]) -> dict[str, Integers]:
+    """The times by each of the date formats that read the most of them."""
+    readings = {date: _parse(text, _with_clocks(date)) for date in dates}
+    most = max(map(_share_read, readings.values()), default=0)
+    return {date: times for date, times in readings.items() if 0 < _share_read(times) == most}
+
+
+def _share_read(times: Integers) -> float:
+    return float(np.mean(times != UNREADABLE))
 
 
 def _with_clocks(date: str) -> list[str]:
@@ -176,8 +191,11 @@ def _parse(text: pa.ChunkedArray, formats: Sequence[str]) -> Integers:
     """Each time by the first format that fits it."""
     codes, distinct = pd.factorize(text.fill_null("").to_pandas())
     times = np.full(len(distinct), UNREADABLE)
+    has_digit = np.asarray(distinct.str.contains(r"\d"))  # pandas would also read "now".
+    if len(text) > _SAMPLE:  # A format is slow where it fails, so the likeliest goes first.
+        formats = sorted(formats, key=lambda each: -_share_read(_parse(_sample(text), [each])))
     for spelling in formats:
-        left = (times == UNREADABLE) & distinct.str.contains(r"\d")  # Not "now" or "today".
+        left = (times == UNREADABLE) & has_digit
         if left.any():
             try:
                 parsed = pd.to_datetime(distinct[left], format=spelling, utc=True, errors="coerce")

@@ -1,7 +1,5 @@
 """The HearInt model."""
 
-import math
-
 import torch
 from torch import Tensor
 from torch_geometric.data import Batch
@@ -42,8 +40,7 @@ class HearInt(EmbeddingModel):
         scale (float): Scores are this times a cosine.
         dropout (float): Dropout inside the attention encoder.
         attention_positions (bool): Whether the attention branch sees positions.
-        num_clusters (int): Number of categories. By default it is half the root of the number of
-            items, from 2 to 100.
+        num_clusters (int): Number of categories.
         cluster_interval (int): Training steps between two Lloyd steps.
         decouple (bool): Whether training masks clicks by intent.
         mask_probability (float): The paper's :math:`\beta`.
@@ -70,7 +67,7 @@ class HearInt(EmbeddingModel):
         scale: float = 13.0,
         dropout: float = 0.1,
         attention_positions: bool = True,
-        num_clusters: int | None = None,
+        num_clusters: int = 100,
         cluster_interval: int = 25,
         decouple: bool = True,
         mask_probability: float = 0.1,
@@ -86,8 +83,6 @@ class HearInt(EmbeddingModel):
         readout: LayerFactory = SoftAttentionReadout,
     ) -> None:
         super().__init__(num_items, channels, scale=scale, normalize=True, max_length=max_length)
-        if num_clusters is None:
-            num_clusters = min(max(math.isqrt(num_items) // 2, 2), 100)
         check_range(1, num_layers=num_layers, num_clusters=num_clusters)
         check_range(1, cluster_interval=cluster_interval)
         check_range(0, 1, dropout=dropout, mask_probability=mask_probability)
