@@ -21,7 +21,7 @@ from sessiongraph.models import model_entry
 from sessiongraph.training import run_experiment
 from sessiongraph.training.catch_up import catch_up
 
-PAPER = {"batch_size": 100, "lr": 0.001, "lr_decay": 0.6, "num_clusters": 100}
+PAPER = {"batch_size": 100, "lr": 0.001, "lr_decay": 0.6, "num_clusters": 100, "scale": 13}
 
 
 def latest_examples(data, events):
@@ -70,12 +70,12 @@ def compare_catch_up(seed, data, events, new_share):
 
 
 def schedule_cells():
-    for events in 1_000, 10_000, 100_000:
+    for events in 2_000, 10_000, 100_000:
         for data in "e-shop", "retailrocket", "diginetica":
             sized = model_entry("hearint").recipe("", latest_examples(data, events)).settings
             variants = {"sized": sized, "paper": PAPER | {"patience": 2}}
             if events < 100_000:
-                variants |= {f"lr x {factor}": {"lr": factor * sized["lr"]} for factor in (0.5, 2)}
+                variants |= {f"lr x {factor}": sized | {"lr": factor * sized["lr"]} for factor in (0.5, 2)}
             settings = {"data": data, "events": events, "variants": variants}
             yield Cell(f"{data}_{events}", compare_schedules, settings)
 

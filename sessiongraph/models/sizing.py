@@ -16,12 +16,11 @@ def sized_schedule(train: Examples) -> Recipe:
     batch_size = int(np.clip(2 ** round(math.log2(size) / 2 - 0.5), 32, 1024))
     lr = float(f"{np.clip(0.002 * (300_000 / size) ** 0.25, 0.002, 0.008):.1g}")
     few_sessions = len(np.unique(train.start)) < _FEWEST_SESSIONS_TO_VALIDATE
-    is_small = size < 30_000
     schedule = Schedule(
         epochs=8 if few_sessions else None,
-        patience=3 if is_small else 2,
+        patience=3 if size < 30_000 else 2,
         batch_size=batch_size,
         lr=lr,
-        lr_decay=0.8 if is_small else 0.6,
+        lr_decay=0.8 if size < 5_000 else 0.6,
     )
     return Recipe(schedule=schedule)

@@ -28,7 +28,7 @@ HEARINT_RECIPES = {
 
 def size_hearint(train: Examples) -> Recipe:
     """The recipe for other data. With few examples, sharp scores overfit, so the scale is lower."""
-    scale = np.interp(np.log10(max(len(train), 1)), [3, 4, 5, 5.7], [4, 6.5, 9, 13])
+    scale = np.interp(np.log10(max(len(train), 1)), [3, 4, 5], [4, 6.5, 13])
     num_clusters = np.clip(math.isqrt(train.sessions.num_items) // 2, 2, 100)
     arguments = {"scale": round(float(scale), 1), "num_clusters": int(num_clusters)}
     return replace(sized_schedule(train), arguments=arguments)
