@@ -75,7 +75,9 @@ def schedule_cells():
             sized = model_entry("hearint").recipe("", latest_examples(data, events)).settings
             variants = {"sized": sized, "paper": PAPER | {"patience": 2}}
             if events < 100_000:
-                variants |= {f"lr x {factor}": sized | {"lr": factor * sized["lr"]} for factor in (0.5, 2)}
+                variants |= {
+                    f"lr x {factor}": sized | {"lr": factor * sized["lr"]} for factor in (0.5, 2)
+                }
             settings = {"data": data, "events": events, "variants": variants}
             yield Cell(f"{data}_{events}", compare_schedules, settings)
 

@@ -67,7 +67,7 @@ def _small_split() -> Split:
     # The last training click is of a new item, which only the catch-up meets.
     sessions.item[sessions.ptr[150] - 1] = 100
     examples, is_test = Examples.from_sessions(sessions), np.arange(len(sessions)) >= 150
-    return Split("check", examples.select_sessions(~is_test), examples.select_sessions(is_test))
+    return Split("check", examples.select_sessions(~is_test), examples[is_test[examples.session]])
 
 
 def _scores(model: Model, examples: Examples, batch_size: int | None = None) -> Tensor:
@@ -83,5 +83,7 @@ def _scores(model: Model, examples: Examples, batch_size: int | None = None) -> 
 def _hide_future(examples: Examples, row: int) -> Examples:
     """One example, with its label and every later click replaced."""
     example, item = examples[row : row + 1], examples.sessions.item.copy()
-    item[example.stop[0] :] = item[0]
+    time = examples.sessions.time
+    assert time is not None
+    item[time >= time[example.stop[0]]] = item[0]
     return replace(example, sessions=replace(examples.sessions, item=item), label=item[:1])

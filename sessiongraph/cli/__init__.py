@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import sessiongraph
+from sessiongraph.cli.contexts import contexts
 from sessiongraph.cli.evaluate import evaluate
 from sessiongraph.cli.listings import datasets, models
 from sessiongraph.cli.plugins import plugin_option
@@ -31,7 +32,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, update, recommend, evaluate, models, datasets],
+    commands=[train, update, recommend, evaluate, contexts, models, datasets],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(sessiongraph.__version__)

@@ -9,7 +9,9 @@ import click
 Command = Callable[..., Any]
 
 
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator."""
+
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -27,7 +29,7 @@ def _column(role: str, text: str, **attributes: Any) -> Callable[[Command], Comm
     return click.option(f"--{role}-col", metavar="COLUMN", help=text, **attributes)
 
 
-reader_options = _together(
+reader_options = together(
     _column("session", "The session's id: a header, a number from 0, or none."),
     _column("item", "The item's id."),
     _column("user", "The user's id."),
@@ -45,12 +47,13 @@ reader_options = _together(
         default=None,
         help="Drop and count rows that lack an id or a time, or stop at them.  [default: stop]",
     ),
+    click.option("--min-user-events", type=int, help="Leave out users with fewer events."),
     click.option("--delimiter", metavar="CHAR", help="What parts a text file's cells."),
     click.option("--encoding", metavar="NAME", help="A text file's encoding.  [default: utf-8]"),
     click.option("--quotes/--no-quotes", default=None, help='Whether " encloses a cell.'),
 )
 
-learning_options = _together(
+learning_options = together(
     click.option("--overwrite", is_flag=True, help="Replace the run in that folder."),
     click.option("--resume", is_flag=True, help="Continue the run that was interrupted there."),
     click.option("--min-item-count", type=int, help="Do not learn items with fewer events."),

@@ -10,37 +10,19 @@ import click
 from sessiongraph.cli.options import (
     device_option,
     model_argument,
-    one_or_all,
     raw_ids_option,
     reader_options,
 )
 from sessiongraph.cli.plugins import plugin_option
+from sessiongraph.cli.questions import ItemsCommand, question, question_options
 from sessiongraph.errors import InputError
 
 _ID_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-class _ItemsCommand(click.Command):
-    """Reads ``--items A B`` as ``--items=A --items=B``, since click has no option of any length."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        spelled, listing = [], False
-        for argument in args:
-            if re.match(r"--|-[kh]\d*$", argument):
-                listing = argument == "--items"
-                spelled += [] if listing else [argument]
-            else:
-                spelled.append(f"--items={argument}" if listing else argument)
-        return super().parse_args(ctx, spelled)
-
-
-@click.command(cls=_ItemsCommand)
+@click.command(cls=ItemsCommand)
 @model_argument
-@click.option(
-    "--data", metavar="PATH", multiple=True, callback=one_or_all, help="Sessions, as a log."
-)
-@click.option("--items", metavar="ID...", multiple=True, help="One session's clicks, oldest first.")
-@click.option("--user", metavar="ID", multiple=True, help="A user whose sessions it has learned.")
+@question_options
 @click.option("-k", default=20, show_default=True, help="The most items for each session.")
 @click.option("--exclude-seen", is_flag=True, help="Leave out the session's own items.")
 @click.option("--allow", type=_ID_FILE, help="Recommend only these items, one id a line.")
@@ -67,8 +49,7 @@ def recommend(
     **options: Any,
 ) -> None:
     """Write the best next items for each session, by the model in DIR, as CSV."""
-    if sum(map(bool, (data, items, user))) != 1:
-        raise click.UsageError("Give one of --data, --items and --user.")
+    asked = question(data, items, user)
     from sessiongraph.cli.csv_output import refuse_overwriting, write_csv
     from sessiongraph.recommender import Recommender
 
@@ -76,8 +57,7 @@ def recommend(
     recommender = Recommender.load(folder, device=device)
     known = set(map(str, recommender.items_))
     frames = recommender.recommend_in_parts(
-        [items] if items else data,
-        users=user or None,
+        **asked,
         allow=_read_ids(allow, known) if allow else None,
         block=_read_ids(block, known) if block else None,
         **options,

@@ -44,8 +44,8 @@ def collate(examples: Examples, max_length: int = MAX_LENGTH) -> Batch:
 
     The result equals what PyG's ``DataLoader`` makes of the examples one by one.
     """
-    start = np.maximum(examples.start, examples.stop - max_length)
-    arrays = _gather(examples.sessions.item, start, examples.stop)
+    seen = examples.seen
+    arrays = _gather(seen.sessions.item, np.maximum(seen.start, seen.stop - max_length), seen.stop)
     x, node_batch, ptr, click_index, click_batch, position, click_ptr, last_index = map(
         torch.from_numpy, arrays
     )

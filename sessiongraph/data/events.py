@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sessiongraph.data.keys import ANONYMOUS, combined, numbered
-from sessiongraph.data.sessions import Flags, Integers
+from sessiongraph.data.keys import combined, numbered
+from sessiongraph.data.sessions import ANONYMOUS, Flags, Integers
 from sessiongraph.data.vocabulary import Vocabulary
 from sessiongraph.errors import InputError
 

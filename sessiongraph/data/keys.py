@@ -3,6 +3,7 @@
 Saved models hold them, so they must never change.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sessiongraph.data.sessions import Integers
+from sessiongraph.data.sessions import ANONYMOUS, Integers
+from sessiongraph.data.vocabulary import id_text
 from sessiongraph.jit import kernel
-
-ANONYMOUS = 0
-"""The key of a missing user."""
 
 
 def text_keys(column: pa.Array | pa.ChunkedArray) -> Integers:
@@ -25,6 +24,12 @@ def text_keys(column: pa.Array | pa.ChunkedArray) -> Integers:
         ends = np.frombuffer(offsets, np.int64)[chunk.offset : chunk.offset + len(chunk) + 1]
         keys.append(_hash_texts(np.frombuffer(content or b"", np.uint8), ends))
     return np.concatenate(keys)
+
+
+def id_keys(ids: Iterable[object]) -> Integers:
+    """The key of each id, of any type. ``None`` is anonymous."""
+    texts = pa.array([None if value is None else id_text(value) for value in ids], pa.string())
+    return np.where(texts.is_null(), ANONYMOUS, text_keys(texts))
 
 
 def combined(first: Integers, *others: Integers | None) -> Integers:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sessiongraph.data.events import Events
-from sessiongraph.data.keys import ANONYMOUS, combined
-from sessiongraph.data.sessions import UNKNOWN, Flags, Integers, Sessions, offsets, ranges
+from sessiongraph.data.keys import combined
+from sessiongraph.data.sessions import ANONYMOUS, Flags, Integers, Sessions, offsets, ranges
 from sessiongraph.jit import kernel
 
 DEFAULT_GAP = 30 * 60
@@ -28,6 +28,18 @@ class Clicks:
         """The flagged clicks, in the sessions that still have one."""
         sessions = self.sessions.select_clicks(keep)
         return replace(self, sessions=sessions.select(sessions.lengths > 0), row=self.row[keep])
+
+    def items_first(self, events: Events, settled: int = 0) -> Events:
+        """Renumbers the events' items, so that those clicked here start the vocabulary.
+
+        The first ``settled`` keep their numbers. The others follow in the order of their first
+        click, which no held-out event can change.
+        """
+        everything = np.arange(len(events.items))
+        order = pd.unique(np.concatenate([everything[:settled], self.sessions.item, everything]))
+        return replace(
+            events, items=events.items.select(order), item=np.argsort(order)[events.item]
+        )
 
     def numbered_as(self, events: Events) -> Self:
         """The same clicks, after the events' items were renumbered."""
@@ -62,7 +74,7 @@ def sessionise(events: Events, gap: float | None = None) -> Clicks:
     row, ptr = row[ranges(ptr[by_start], lengths)], offsets(lengths)
 
     time = None if events.time is None else events.time[row]
-    users = None if user is None else _number_users(user[row[ptr[:-1]]])
+    users = None if user is None else user[row[ptr[:-1]]]
     return Clicks(Sessions(events.item[row], ptr, users, time), row)
 
 
@@ -83,12 +95,6 @@ def group_events(events: Events) -> tuple[Integers, Integers | None]:
         return group, first_user
     user = np.where(known, user, first_user)
     return pd.factorize(combined(events.session, user))[0], user
-
-
-def _number_users(keys: Integers) -> Integers:
-    numbers, known = np.full(len(keys), UNKNOWN), keys != ANONYMOUS
-    numbers[known] = pd.factorize(keys[known])[0]
-    return numbers
 
 
 @kernel

@@ -12,7 +12,10 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 UNKNOWN = -1
-"""Stands for an anonymous user, and for a label that is missing or outside the catalogue."""
+"""Stands for an item or a label that is missing or outside the catalogue."""
+
+ANONYMOUS = 0
+"""The key of a missing user."""
 
 
 def offsets(lengths: ArrayLike) -> Integers:
@@ -33,7 +36,7 @@ class Sessions:
     Attributes:
         item: The item of each click, numbered from 0.
         ptr: The offset of each session's first click, then the number of clicks.
-        user: The user of each session (``UNKNOWN`` if anonymous), where the data has users.
+        user: The key of each session's user, or ``ANONYMOUS``, where the data has users.
         time: The time of each click in nanoseconds since 1970, where the data has times.
     """
 
@@ -66,11 +69,29 @@ class Sessions:
         """The session of each click."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
-    def select(self, keep: Flags) -> Self:
-        """The sessions flagged in ``keep``."""
-        clicks = self.select_clicks(np.repeat(keep, self.lengths))
+    @property
+    def user_keys(self) -> Integers:
+        """The key of each session's user, also where the data has none."""
+        return np.full(len(self), ANONYMOUS) if self.user is None else self.user
+
+    def select(self, keep: Flags | Integers) -> Self:
+        """The sessions with these flags or numbers."""
+        start = self.ptr[:-1][keep]
+        lengths = self.ptr[1:][keep] - start
+        clicks = ranges(start, lengths)
         user = None if self.user is None else self.user[keep]
-        return replace(clicks, ptr=offsets(self.lengths[keep]), user=user)
+        time = None if self.time is None else self.time[clicks]
+        return type(self)(self.item[clicks], offsets(lengths), user, time)
+
+    def followed_by(self, later: Self, now: int) -> Self:
+        """These sessions, then the later ones. If only these have times, those get ``now``."""
+        time = self.time
+        if time is not None:
+            later_time = np.full_like(later.item, now) if later.time is None else later.time
+            time = np.concatenate([time, later_time])
+        ptr = np.concatenate([self.ptr[:-1], later.ptr + len(self.item)])
+        user = np.concatenate([self.user_keys, later.user_keys])
+        return type(self)(np.concatenate([self.item, later.item]), ptr, user, time)
 
     def select_clicks(self, keep: Flags) -> Self:
         """The same sessions with only the clicks flagged in ``keep``. Some may end up empty."""

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sessiongraph.data.examples import Examples
-from sessiongraph.data.sessions import UNKNOWN, Flags, Integers, Sessions, offsets, ranges
+from sessiongraph.data.histories import Timeline
+from sessiongraph.data.sessions import ANONYMOUS, Flags, Integers, Sessions, offsets
 from sessiongraph.errors import InputError
 
 SPLIT_KINDS = ("time", "user")
+USUAL_TEST_SHARE = 0.1
 _VALIDATED_PER_USER = 0.1
 
 
@@ -20,55 +22,52 @@ class Split:
         name: The dataset's name, which selects a model's recipe.
         train: What a model may learn. Its sessions hold no test click.
         test: What it is judged on, or ``None``.
-        by_user: Whether held-out parts are each user's latest events, not the latest sessions.
+        validation: Which training clicks are for validation, where the protocol names them.
     """
 
     name: str
     train: Examples
     test: Examples | None
-    by_user: bool = False
+    validation: Flags | None = None
 
 
-def hold_out(examples: Examples, by_user: bool = False) -> tuple[Examples, Flags]:
+def hold_out(examples: Examples, held: Flags | None = None) -> tuple[Examples, Flags]:
     """Parts the latest examples from the earlier ones, for validation.
 
-    It takes 5% of the sessions, and on small data up to 20%, to get a thousand. With ``by_user``
-    it takes the latest tenth of each user's events, if any user has that many.
+    It takes the ``held`` clicks, if an example is among them. Otherwise it takes 5% of the
+    sessions, and on small data up to 20%, to get a thousand.
 
     Returns:
         The earlier examples, over sessions with no held-out click, and which ones are held out.
     """
-    sessions = examples.sessions
-    held = latest_of_each_user(sessions, _VALIDATED_PER_USER) if by_user else None
     if held is None or not held[examples.stop].any():
         usable = np.unique(examples.session)
         size = max(len(usable) // 20, min(len(usable) // 5, 1000), 1)
-        held = sessions.click_session >= usable[-size]
+        held = examples.sessions.click_session >= usable[-size]
     is_held = held[examples.stop]
     if is_held.all() or not is_held.any():
         raise InputError(
             "There are too few sessions to hold some out for validation. "
             "Give a fixed number of epochs, or more data."
         )
-    kept, moved = examples[~is_held], offsets(~held)
-    earlier = sessions.select_clicks(~held)
-    earlier = earlier.select(earlier.lengths > 0)
-    return Examples(earlier, moved[kept.start], moved[kept.stop], kept.label), is_held
+    earlier = examples[~is_held].select_clicks(~held)
+    return earlier.select_sessions(earlier.sessions.lengths > 0), is_held
 
 
-def latest_of_each_user(sessions: Sessions, share: float) -> Flags:
-    """Of a user's ``n`` clicks, counted from 0, those from ``(1 - share) n`` on.
+def split_users(sessions: Sessions, test_share: float = USUAL_TEST_SHARE) -> tuple[Flags, Flags]:
+    """Flags each user's latest clicks, and the latest tenth of their others for validation.
 
-    The rest of a session goes with such a click. Anonymous sessions have none.
+    Of a user's ``n`` clicks, counted from 0, the test has those from ``(1 - test_share) n`` on.
+    Anonymous sessions are in neither part.
     """
     if sessions.user is None:
         raise InputError("--split user needs a user column. Name one with --user-col.")
-    user = np.repeat(sessions.user, sessions.lengths) - UNKNOWN
-    order = np.lexsort([user] if sessions.time is None else [sessions.time, user])
-    counts, place = np.bincount(user), np.empty_like(order)
-    place[order] = ranges(np.zeros_like(counts), counts)
-    is_late = counts[user] - place <= share * counts[user] + 1e-9
-    return _to_session_end(sessions, is_late & (user > 0))
+    timeline, session = Timeline.of(sessions), sessions.click_session
+    owner = timeline.owner[session]
+    place, count = timeline.place - timeline.user_ptr[owner], np.diff(timeline.user_ptr)[owner]
+    known, learned = sessions.user[session] != ANONYMOUS, (1 - test_share) * count
+    test = known & (place >= learned - 1e-9)
+    return test, known & ~test & (place >= (1 - _VALIDATED_PER_USER) * learned - 1e-9)
 
 
 def after_session_start(sessions: Sessions, row: Integers, session: int) -> Flags:

@@ -7,10 +7,17 @@ from typing import ClassVar
 
 import numpy as np
 import platformdirs
+import pyarrow as pa
 from torch_geometric.data import Batch, Dataset
 
 from sessiongraph.data import Examples, SessionData, Sessions, collate
 from sessiongraph.data.batch import MAX_LENGTH
+from sessiongraph.data.events import Events
+from sessiongraph.data.keys import combined, id_keys
+from sessiongraph.data.log import Log, LogOptions
+from sessiongraph.data.sessionise import Clicks
+from sessiongraph.data.sessions import Flags
+from sessiongraph.data.vocabulary import Vocabulary
 from sessiongraph.errors import unknown_name
 
 SPLITS = ("train", "test")
@@ -38,7 +45,7 @@ class SessionDataset(Dataset):
     name: ClassVar[str]
     description: ClassVar[str]
     num_items: ClassVar[int]
-    min_length: ClassVar[int] = 1  # The shortest prefix that is an example.
+    by_user: ClassVar[bool] = False  # Whether it follows the protocol of `--split user`.
 
     def __init__(
         self,
@@ -53,11 +60,28 @@ class SessionDataset(Dataset):
         self.split = split
         self.max_length = max_length
         super().__init__(str(Path(root or data_folder()) / self.name), transform, log=False)
-        self._examples = Examples.from_sessions(self.load(), min_length=self.min_length)
+        self._examples = self.load()
 
-    def load(self) -> Sessions:
-        """The sessions of this part."""
+    def load(self) -> Examples:
+        """The examples of this part."""
         raise NotImplementedError
+
+    @property
+    def validation(self) -> Flags | None:
+        """Which clicks of the training part are for validation, if the dataset has a rule."""
+        return None
+
+    @property
+    def as_log(self) -> Log:
+        """This part as a log, with the items numbered from 1, as in the published files."""
+        sessions, rows = self.sessions, np.arange(len(self.sessions.item))
+        session = sessions.click_session
+        salt = id_keys([f"{self.name} {self.split}"])  # Its sessions are no other log's.
+        user = None if sessions.user is None else sessions.user[session]
+        items = Vocabulary(list(range(1, self.num_items + 1)))
+        events = Events(items, sessions.item, combined(session, salt), user, sessions.time)
+        ids, labelled = {"session": pa.chunked_array([session])}, np.isin(rows, self._examples.stop)
+        return Log(events, Clicks(sessions, rows), ids, LogOptions(), [], labelled)
 
     @property
     def sessions(self) -> Sessions:

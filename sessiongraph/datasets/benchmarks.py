@@ -2,12 +2,11 @@
 
 from typing import ClassVar
 
-from sessiongraph.datasets.download import RemoteFile
+from sessiongraph.datasets.download import GITHUB, RemoteFile
 from sessiongraph.datasets.pickled import PickledDataset
 
-_GITHUB = "https://raw.githubusercontent.com"
-_GCE_GNN = f"{_GITHUB}/CCIIPLab/GCE-GNN/212575302e42d64b8cf0b9ffe1b71b0db398d5be/datasets"
-_CGENET = f"{_GITHUB}/MSJeinlong/CGENet/361cab1829696845656c0b3727a837ff7e1d6991/datasets"
+_GCE_GNN = f"{GITHUB}/CCIIPLab/GCE-GNN/212575302e42d64b8cf0b9ffe1b71b0db398d5be/datasets"
+_CGENET = f"{GITHUB}/MSJeinlong/CGENet/361cab1829696845656c0b3727a837ff7e1d6991/datasets"
 
 
 class Tmall(PickledDataset):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sessiongraph.data import Sessions
+from sessiongraph.data import Examples, Sessions
+from sessiongraph.data.keys import id_keys
 from sessiongraph.data.sessions import Integers, offsets
 from sessiongraph.datasets.base import SessionDataset
 
@@ -27,10 +28,10 @@ class Demo(SessionDataset):
     description = "A generated shop log with users and times; needs no download"
     num_items = 3_000
 
-    def load(self) -> Sessions:
+    def load(self) -> Examples:
         sessions = generate_shop(num_sessions=12_000, num_items=self.num_items, num_users=1_500)
         is_test = np.arange(len(sessions)) >= 0.9 * len(sessions)
-        return sessions.select(is_test if self.split == "test" else ~is_test)
+        return Examples.from_sessions(sessions.select(is_test == (self.split == "test")))
 
 
 def generate_shop(num_sessions: int, num_items: int, num_users: int, seed: int = 0) -> Sessions:
@@ -66,4 +67,4 @@ def generate_shop(num_sessions: int, num_items: int, num_users: int, seed: int =
     start = np.sort(random.randint(_DAYS * 86_400, size=num_sessions))
     clock = np.cumsum(random.randint(5, 120, size=len(item)))
     seconds = clock + np.repeat(start - clock[ptr[:-1]], lengths)
-    return Sessions(item, ptr, user, _OPENING + seconds * _SECOND)
+    return Sessions(item, ptr, id_keys(range(num_users))[user], _OPENING + seconds * _SECOND)

@@ -10,6 +10,7 @@ from pathlib import Path
 from sessiongraph.errors import InputError
 from sessiongraph.files import write_atomically
 
+GITHUB = "https://raw.githubusercontent.com"
 _TIMEOUT_SECONDS = 30
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
-from sessiongraph.data import Sessions
+from sessiongraph.data import Examples, Sessions
 from sessiongraph.datasets.base import SessionDataset
 from sessiongraph.datasets.download import RemoteFile
 from sessiongraph.files import write_atomically
@@ -21,6 +21,7 @@ class PickledDataset(SessionDataset):
 
     files: ClassVar[dict[str, RemoteFile]]
     test_columns: ClassVar[tuple[int, int]] = (0, 1)  # Where the prefixes and the labels are.
+    min_length: ClassVar[int] = 1  # The shortest prefix that is an example.
 
     @property
     def raw_file_names(self) -> str:
@@ -42,16 +43,17 @@ class PickledDataset(SessionDataset):
         np.savez(cache, item=sessions.item - 1, ptr=sessions.ptr)  # The files count from 1.
         write_atomically(Path(self.processed_paths[0]), cache.getvalue())
 
-    def load(self) -> Sessions:
+    def load(self) -> Examples:
         try:
             return self._read_cache()
         except (zipfile.BadZipFile, EOFError, ValueError):
             self.process()
             return self._read_cache()
 
-    def _read_cache(self) -> Sessions:
+    def _read_cache(self) -> Examples:
         with Path(self.processed_paths[0]).open("rb") as file, np.load(file) as arrays:
-            return Sessions(arrays["item"], arrays["ptr"])
+            sessions = Sessions(arrays["item"], arrays["ptr"])
+        return Examples.from_sessions(sessions, min_length=self.min_length)
 
 
 def load_plain_pickle(content: bytes) -> Any:

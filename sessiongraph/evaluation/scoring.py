@@ -24,7 +24,7 @@ class Scoring:
 
     def __init__(self, model: Model, batch_size: int | None = None) -> None:
         self.model = model.eval()
-        self.known: Flags = (model.item_count > 0).cpu().numpy()
+        self.known: Flags = model.known_items
         self.batch_size = batch_size or min(
             max(_SCORES_AT_ONCE // model.num_items, 1), _LARGEST_BATCH
         )
@@ -34,7 +34,10 @@ class Scoring:
     def batches(self, examples: Examples) -> Iterator[tuple[Integers, Tensor]]:
         """Yields row numbers and their scores. Rows that the model cannot score get popularity."""
         can_score = self.model.can_score(examples)
-        for rows in self.cut(np.flatnonzero(can_score)):
+        scored = np.flatnonzero(can_score)
+        if self.model.personal:  # One user's examples share much of their work.
+            scored = scored[np.argsort(examples.histories.stop[scored], kind="stable")]
+        for rows in self.cut(scored):
             with torch.no_grad():
                 scores = self._score(self.collate(examples[rows]))
             yield rows, scores

@@ -3,12 +3,15 @@
 from sessiongraph.models.base import Model, Stage
 from sessiongraph.models.embedding import EmbeddingModel
 from sessiongraph.models.hearint import HEARINT_RECIPES, HearInt, size_hearint
+from sessiongraph.models.iscon import ISCON, ISCON_RECIPES
 from sessiongraph.models.recipe import Recipe, Schedule
-from sessiongraph.models.references import Popular, Recent
+from sessiongraph.models.references import Popular, Recent, UserPopular
 from sessiongraph.models.registry import create_model, list_models, model_entry, register_model
 
 __all__ = [
     "HEARINT_RECIPES",
+    "ISCON",
+    "ISCON_RECIPES",
     "EmbeddingModel",
     "HearInt",
     "Model",
@@ -17,6 +20,7 @@ __all__ = [
     "Recipe",
     "Schedule",
     "Stage",
+    "UserPopular",
     "create_model",
     "list_models",
     "model_entry",

@@ -40,7 +40,9 @@ class Stage:
         schedule: Epochs, batch size and learning rate.
         optimizer: Builds the optimiser.
         stop_on: What decides when to stop, where higher is better: a ranking metric of the model
-            on the validation examples, or the stage's own measure.
+            on the validation examples, or the stage's own measure. With ``None`` the schedule
+            must have a number of epochs.
+        together: A number for each example. Shuffling keeps examples with equal numbers in a row.
     """
 
     name: str
@@ -50,7 +52,8 @@ class Stage:
     loss: Callable[[Any], Tensor]
     schedule: Schedule
     optimizer: Callable[[Sequence[torch.nn.Parameter], Schedule], torch.optim.Optimizer] = adam
-    stop_on: str | Callable[[], float] = "ndcg@20"
+    stop_on: str | Callable[[], float] | None = "ndcg@20"
+    together: Integers | None = None
 
 
 class Model(torch.nn.Module):
@@ -66,6 +69,8 @@ class Model(torch.nn.Module):
     """
 
     item_count: Tensor
+    personal = False
+    """Whether it reads ``examples.histories``. It is then given each user's earlier sessions."""
 
     def __init__(self, num_items: int, *, max_length: int = MAX_LENGTH) -> None:
         super().__init__()
@@ -78,6 +83,11 @@ class Model(torch.nn.Module):
     @property
     def device(self) -> torch.device:
         return self.item_count.device
+
+    @property
+    def known_items(self) -> Flags:
+        """Which items training saw."""
+        return (self.item_count > 0).cpu().numpy()
 
     def observe(self, sessions: Sessions) -> None:
         """Takes counts and graphs from the training sessions, in place of any that it had."""
@@ -97,7 +107,8 @@ class Model(torch.nn.Module):
 
     def can_score(self, examples: Examples) -> Flags:
         """Which examples give it something to go on. The others are answered with popular items."""
-        return examples.stop > examples.start
+        seen = examples.histories if self.personal else examples.seen
+        return seen.stop > seen.start
 
     def score(self, batch: Batch) -> Tensor:
         """A float32 score for each example and item, which depends on no other example."""

@@ -1,8 +1,12 @@
-"""Two models that learn nothing but counts. They show what a trained model adds."""
+"""Models that learn nothing but counts. They show what a trained model adds."""
 
+import numpy as np
+import torch
 from torch import Tensor
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data
 
+from sessiongraph.data import Examples
+from sessiongraph.data.sessions import ranges
 from sessiongraph.models.base import Model
 from sessiongraph.models.registry import register_model
 
@@ -26,3 +30,25 @@ class Recent(Model):
         recency = 1 + 1 / (1 + batch.click_position)
         scores.view(-1).scatter_reduce_(0, cell, recency, "amax")
         return scores
+
+
+@register_model("user-popular")
+class UserPopular(Model):
+    """The user's own items, the most clicked first, then popular ones."""
+
+    personal = True
+
+    def __init__(self, num_items: int, *, max_length: int = 10_000) -> None:
+        super().__init__(num_items, max_length=max_length)
+
+    def collate(self, examples: Examples) -> Data:
+        histories = examples.histories
+        lengths = np.minimum(histories.stop - histories.start, self.max_length)
+        item = histories.sessions.item[ranges(histories.stop - lengths, lengths)]
+        return Data(item=torch.from_numpy(item), lengths=torch.from_numpy(lengths))
+
+    def score(self, batch: Data) -> Tensor:
+        counts = self.item_count.new_zeros(len(batch.lengths), self.num_items)
+        cell = torch.repeat_interleave(batch.lengths) * self.num_items + batch.item
+        counts.view(-1).index_add_(0, cell, counts.new_ones(len(cell)))
+        return counts.add_(self.item_count / (self.item_count.max() + 1))

@@ -1,23 +1,33 @@
 """PyG layers. Each takes plain tensors, and knows nothing of datasets or training."""
 
 from sessiongraph.nn.clustering import ItemClustering
+from sessiongraph.nn.contexts import ContextClustering
 from sessiongraph.nn.contrastive import CrossScaleContrastiveLoss
 from sessiongraph.nn.conv import DirectionAwareConv, FrequencyAwareConv, RelationalAttentionConv
 from sessiongraph.nn.decoupling import IntentDecoupling
 from sessiongraph.nn.gate import Gate
 from sessiongraph.nn.readout import SoftAttentionReadout
+from sessiongraph.nn.recurrent import PrefixBiLSTM
+from sessiongraph.nn.sage import SessionItemSAGE
 from sessiongraph.nn.short_term import ShortTermEncoder
 from sessiongraph.nn.softmax_loss import CatalogueSoftmaxLoss
+from sessiongraph.nn.users import UserEmbedding
+from sessiongraph.nn.walks import WalkSampler
 
 __all__ = [
     "CatalogueSoftmaxLoss",
+    "ContextClustering",
     "CrossScaleContrastiveLoss",
     "DirectionAwareConv",
     "FrequencyAwareConv",
     "Gate",
     "IntentDecoupling",
     "ItemClustering",
+    "PrefixBiLSTM",
     "RelationalAttentionConv",
+    "SessionItemSAGE",
     "ShortTermEncoder",
     "SoftAttentionReadout",
+    "UserEmbedding",
+    "WalkSampler",
 ]

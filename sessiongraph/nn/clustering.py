@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sessiongraph.ops import best_match, sum_rows
+from sessiongraph.ops import nearest_centre, sum_rows
 from sessiongraph.state import resize_buffers_on_load
 
 _FIRST_STEPS = 10  # Lloyd steps from a cold start.
@@ -65,8 +65,7 @@ class ItemClustering(torch.nn.Module):
     @torch.no_grad()
     def lloyd_step(self, table: Tensor) -> None:
         """Gives each item to its nearest mean, and moves each mean to the middle of its items."""
-        # The nearest mean has the largest x.m - |m|^2 / 2.
-        self.assignment = best_match(table, self.means, -0.5 * self.means.square().sum(1))
+        self.assignment = nearest_centre(table, self.means)
         sums = sum_rows(table, self.assignment, len(self.means))
         sizes = sum_rows(table.new_ones(len(table), 1), self.assignment, len(self.means))
         self.means = torch.where(sizes > 0, sums / sizes, self.means)

@@ -11,7 +11,7 @@ from torch.autograd.function import once_differentiable
 
 from sessiongraph.jit import kernel, parallel_kernel
 from sessiongraph.ops.dispatch import Array, as_array, fits_cpu_kernel
-from sessiongraph.ops.exponential import exp_below_zero
+from sessiongraph.ops.exponential import exp_below_zero, sigmoid, tanh
 from sessiongraph.ops.tiles import NOTHING, multiply
 
 ACTIVATIONS = {None: lambda x: x, "sigmoid": torch.sigmoid, "tanh": torch.tanh, "selu": F.selu}
@@ -22,7 +22,7 @@ _ROWS = 48  # In a block of the input.
 _FEATURES = 24  # In a block of the weight's gradient.
 _SUMMED = 256  # Rows that one product adds to that block.
 _LARGEST_WEIGHT = 1 << 17  # Every block reads all of it, so it must stay in the cache.
-_ONE, _TWO = np.float32(1), np.float32(2)
+_ONE = np.float32(1)
 _SELU_SLOPE, _SELU_DEPTH = np.float32(1.0507009873554805), np.float32(1.7580993408473766)
 
 
@@ -80,20 +80,14 @@ def _activate(block: Array, bias: Array, code: int) -> None:
     z = block.reshape(-1)
     if code == _SIGMOID:
         for i in range(len(z)):
-            z[i] = _sigmoid(z[i])
+            z[i] = sigmoid(z[i])
     elif code == _TANH:
         for i in range(len(z)):
-            z[i] = _TWO * _sigmoid(_TWO * z[i]) - _ONE
+            z[i] = tanh(z[i])
     elif code == _SELU:
         for i in range(len(z)):
             below = _SELU_DEPTH * (exp_below_zero(-abs(z[i])) - _ONE)
             z[i] = _SELU_SLOPE * z[i] if z[i] > 0 else below
-
-
-@kernel
-def _sigmoid(z: np.float32) -> np.float32:
-    small = exp_below_zero(-abs(z))
-    return (_ONE if z > 0 else small) / (_ONE + small)
 
 
 @parallel_kernel

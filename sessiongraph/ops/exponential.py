@@ -1,4 +1,4 @@
-"""The exponential function, for kernels."""
+"""The exponential function and its relatives, for kernels."""
 
 import numpy as np
 
@@ -25,3 +25,14 @@ def exp_below_zero(x: np.float32) -> np.float32:
     power = power * rest + np.float32(6.931471805599453e-1)
     power = power * rest + np.float32(1)
     return power * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+
+
+@kernel
+def sigmoid(x: np.float32) -> np.float32:
+    small, one = exp_below_zero(-abs(x)), np.float32(1)
+    return (one if x > 0 else small) / (one + small)
+
+
+@kernel
+def tanh(x: np.float32) -> np.float32:
+    return np.float32(2) * sigmoid(np.float32(2) * x) - np.float32(1)

@@ -23,6 +23,11 @@ def best_match(x: Tensor, candidates: Tensor, bias: Tensor) -> Tensor:
     return torch.cat([F.linear(rows, candidates, bias).argmax(1) for rows in x.split(_CHUNK)])
 
 
+def nearest_centre(x: Tensor, centres: Tensor) -> Tensor:
+    """For each row of ``x``, the nearest centre, which has the largest ``x.c - |c|^2 / 2``."""
+    return best_match(x, centres, -0.5 * centres.square().sum(1))
+
+
 @parallel_kernel
 def _match(x: Array, columns: Array, bias: Array) -> Array:
     match = np.empty(len(x), np.int64)

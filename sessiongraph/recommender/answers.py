@@ -48,14 +48,13 @@ class Answerer:
                 score[rows], item[rows] = (top.cpu().numpy() for top in top_items(scores, k))
 
             row, place = np.nonzero(score > -np.inf)
-            lead, *others = ((name, ids.take(first + row)) for name, ids in questions.ids.items())
             columns = {
                 "rank": place + 1,
                 "item_id": self.items.decode(item[row, place]),
                 "score": score[row, place],
                 "source": _SOURCES.take(self.scoring.model.can_score(part)[row].astype(np.int64)),
             }
-            frame = pd.DataFrame(dict([lead, *columns.items(), *others]), copy=False)
+            frame = questions.table(first + row, columns)
             frame.attrs = counts
             yield frame
 

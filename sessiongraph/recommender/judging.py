@@ -21,10 +21,13 @@ def label_ranks(
     if trained.history is None:
         listener.notice("The model has no history, so it cannot tell if training saw these events.")
     else:
-        report_overlap(log.events, trained.history, listener)
+        report_overlap(log, trained.history, listener)
 
-    examples = examples_to_test(log, data, trained.items)
-    ranks, rows = rank_labels(trained.model, examples), log.clicks.row[examples.stop]
+    pasts = trained.pasts if trained.reads_pasts else None
+    examples = examples_to_test(log, trained.items, pasts, trained.by_user)
+    ranks = rank_labels(trained.model, examples)
+    # The log's clicks come last, after the users' pasts.
+    rows = log.clicks.row[examples.stop - len(examples.sessions.item)]
     listener.notice(
         f"{len(ranks):,} examples. {count_misses(ranks):,} have a label that training never saw, "
         "and count as misses."

@@ -16,7 +16,7 @@ from sessiongraph.data.sessions import Flags
 from sessiongraph.errors import InputError
 from sessiongraph.evaluation import count_misses, rank_labels, ranking_metrics
 from sessiongraph.models import model_entry
-from sessiongraph.recommender.parts import Plan, divide, filtered, learned_items_first
+from sessiongraph.recommender.parts import Plan, divide, filtered
 from sessiongraph.recommender.run_folder import RunFolder
 from sessiongraph.recommender.sources import dataset_name, open_log
 from sessiongraph.recommender.trained import Trained
@@ -63,7 +63,16 @@ def fit(
             references = _references(name, split, on_validation, job)
         metrics = run.metrics | {"data": split.name or None, "references": references}
         history = None if plan.validate_only else log.events
-        trained = Trained(name, recipe, run.model, log.events.items, log.options, history, metrics)
+        trained = Trained(
+            name,
+            recipe,
+            run.model,
+            log.events.items,
+            log.options,
+            history,
+            metrics,
+            split.train.by_user,
+        )
         if plan.validate_only or not parts.held.any():
             return trained
         job.listener.notice("The test is done. The model now learns the test part too.")
@@ -99,7 +108,7 @@ def update(trained: Trained, data: Source, options: LogOptions, job: Job) -> Tra
     )
 
     def work(checkpoints: Checkpoints | None) -> Trained:
-        examples = Examples.from_sessions(clicks.sessions)
+        examples = Examples.from_sessions(clicks.sessions, by_user=trained.by_user)
         test = examples[is_new[clicks.row[examples.stop]]]
         metrics = {key: trained.metrics[key] for key in ("model", "data", "settings")}
         metrics |= {"seed": job.seed, "examples": {"train": len(test)}, "epochs": []}
@@ -107,7 +116,9 @@ def update(trained: Trained, data: Source, options: LogOptions, job: Job) -> Tra
             job.listener.notice("The new examples are a test first, and are then learned.")
             ranks = rank_labels(trained.model, test)
             earlier = filtered(clicks.select(~is_new[clicks.row]), trained.options, Listener())
-            split = Split("", Examples.from_sessions(earlier.sessions), test)
+            split = Split(
+                "", Examples.from_sessions(earlier.sessions, by_user=trained.by_user), test
+            )
             metrics["examples"] |= {"test": len(test), "unseen_labels": count_misses(ranks)}
             metrics["test"] = ranking_metrics(ranks)
             metrics["references"] = _references(trained.name, split, False, job)
@@ -128,8 +139,8 @@ def _learn(
 ) -> Trained:
     """One catch-up on the flagged events."""
     clicks = filtered(clicks, trained.options, trainer.listener)
-    events = learned_items_first(events, clicks, settled=trained.model.num_items)
-    examples = Examples.from_sessions(clicks.numbered_as(events).sessions)
+    events = clicks.items_first(events, settled=trained.model.num_items)
+    examples = Examples.from_sessions(clicks.numbered_as(events).sessions, by_user=trained.by_user)
     new_examples = is_new[clicks.row[examples.stop]]
     entry = model_entry(trained.name)
     model = catch_up(
@@ -145,7 +156,7 @@ def _references(name: str, split: Split, on_validation: bool, job: Job) -> dict[
         reference: run_experiment(
             reference, split, device=job.device, validate_only=on_validation, epochs=1
         ).metrics["validation" if on_validation else "test"]
-        for reference in REFERENCES
+        for reference in [*REFERENCES, *["user-popular"] * split.train.by_user]
         if reference != name
     }
 

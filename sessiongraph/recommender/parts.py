@@ -1,9 +1,8 @@
 """Which of a log's clicks are learned, and which are tested on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from sessiongraph.data import Examples, Split
 from sessiongraph.data.events import Events
@@ -11,13 +10,13 @@ from sessiongraph.data.log import Log, LogOptions, Source
 from sessiongraph.data.log.summary import format_time
 from sessiongraph.data.sessionise import Clicks
 from sessiongraph.data.sessions import Flags
-from sessiongraph.data.split import SPLIT_KINDS, after_session_start, latest_of_each_user
+from sessiongraph.data.split import SPLIT_KINDS, USUAL_TEST_SHARE, after_session_start, split_users
 from sessiongraph.data.vocabulary import Vocabulary
+from sessiongraph.datasets import DATASETS
 from sessiongraph.errors import InputError, unknown_name
-from sessiongraph.recommender.sources import dataset_name, examples_in, open_log
+from sessiongraph.recommender.pasts import Pasts
+from sessiongraph.recommender.sources import dataset_name, open_log
 from sessiongraph.training import Listener
-
-_USUAL_TEST_SIZE = 0.1
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,8 @@ class Parts:
 def divide(data: Source, plan: Plan, options: LogOptions, listener: Listener) -> Parts:
     """Reads the data, and parts it by the plan."""
     name, test = dataset_name(data), plan.test
-    if name and (plan.test_size or plan.split != "time"):
+    by_user = DATASETS[name].by_user if name else plan.split == "user"
+    if name and (plan.test_size or (plan.split == "user" and not by_user)):
         raise InputError(f"{name} has its published split. Leave out --test-size and --split.")
     if name and test is None and plan.test_size is None:
         test = name
@@ -70,45 +70,49 @@ def divide(data: Source, plan: Plan, options: LogOptions, listener: Listener) ->
     if name is None and test is None and plan.test_size != 0:
         held, tested = _test_clicks(log.clicks, plan, listener)
     train = filtered(log.clicks.select(~held), log.options, listener)
-    _refuse_unlearnable(train, log.clicks)
+    _refuse_unlearnable(train, log.clicks, by_user)
+    validation = DATASETS[name]().validation if name and by_user else None
     if name is None:
-        events = learned_items_first(log.events, train, settled=0)
-        log, train = (
-            replace(log, events=events, clicks=log.clicks.numbered_as(events)),
-            train.numbered_as(events),
-        )
+        log = log.with_items_of(train)
+        train = train.numbered_as(log.events)
+        if by_user:
+            share = (plan.test_size or USUAL_TEST_SHARE) * held.any()
+            validation = log.by_event(split_users(log.clicks.sessions, share)[1])[train.row]
 
     test_examples = test_events = None
     if tested.any():
-        examples = examples_in(log.clicks, data)
+        examples = log.examples(log.clicks, by_user)
         test_examples = examples[tested[examples.stop]]
     elif test is not None and not plan.validate_only:
         test_log = open_log(test, "test", LogOptions(), log.options, listener)
-        test_examples, test_events = (
-            examples_to_test(test_log, test, log.events.items),
-            test_log.events,
-        )
-        report_overlap(test_events, log.events, listener)
-    held_events = np.empty_like(held)
-    held_events[log.clicks.row] = held
-    split = Split(name or "", examples_in(train, data), test_examples, plan.split == "user")
-    return Parts(log, split, held_events, test_events)
+        report_overlap(test_log, log.events, listener)
+        pasts, test_events = Pasts(log.events, log.options.session_gap), test_log.events
+        test_examples = examples_to_test(test_log, log.events.items, pasts, by_user)
+    split = Split(name or "", log.examples(train, by_user), test_examples, validation)
+    return Parts(log, split, log.by_event(held), test_events)
 
 
-def examples_to_test(log: Log, data: Source, items: Vocabulary) -> Examples:
-    """All of a log's examples, with the numbers of ``items``."""
-    examples = examples_in(log.clicks.numbered_as(log.events.renumbered(items)), data)
+def examples_to_test(log: Log, items: Vocabulary, pasts: Pasts | None, by_user: bool) -> Examples:
+    """All of a log's examples, with the numbers of ``items``, after their users' ``pasts``."""
+    clicks = log.clicks.numbered_as(log.events.renumbered(items))
+    examples = Examples.from_sessions(clicks.sessions, min_length=0, by_user=by_user)
+    if log.labelled is not None:
+        examples = examples[log.labelled[clicks.row]]
+    examples = examples if pasts is None else pasts.around(examples, log.events)
+    examples = examples.with_clicks_seen(1)
     if not len(examples):
         raise InputError("There is nothing to test on: every session has only one click.")
     return examples
 
 
-def report_overlap(test: Events, learned: Events, listener: Listener) -> None:
+def report_overlap(test: Log, learned: Events, listener: Listener) -> None:
     """Says whether a test is on events that were trained on."""
-    if seen := test.found_in(learned).sum():
+    found = test.events.found_in(learned)
+    found = found if test.labelled is None else found[test.labelled]
+    if found.any():
         listener.notice(
-            f"Training saw {seen:,} of these {len(test):,} events, so the figures overstate how "
-            "well the model does on new sessions."
+            f"Training saw {found.sum():,} of these {len(found):,} events, so the figures "
+            "overstate how well the model does on new sessions."
         )
 
 
@@ -127,22 +131,11 @@ def filtered(clicks: Clicks, options: LogOptions, listener: Listener) -> Clicks:
     return clicks
 
 
-def learned_items_first(events: Events, learned: Clicks, settled: int) -> Events:
-    """Renumbers the items, so that a model's catalogue is the start of the vocabulary.
-
-    The first ``settled`` keep their numbers. The learned ones follow in the order of their first
-    click, which no held-out event can change.
-    """
-    everything = np.arange(len(events.items))
-    order = pd.unique(np.concatenate([everything[:settled], learned.sessions.item, everything]))
-    return replace(events, items=events.items.select(order), item=np.argsort(order)[events.item])
-
-
 def _test_clicks(clicks: Clicks, plan: Plan, listener: Listener) -> tuple[Flags, Flags]:
     """Returns the clicks that training must not see, and those that are test labels."""
-    sessions, share = clicks.sessions, plan.test_size or _USUAL_TEST_SIZE
+    sessions, share = clicks.sessions, plan.test_size or USUAL_TEST_SHARE
     if plan.split == "user":
-        held = tested = latest_of_each_user(sessions, share)
+        held = tested = split_users(sessions, share)[0]
         split = f"the latest {100 * share:g}% of each user's events, {held.sum():,} in all"
     else:
         first = len(sessions) - max(round(share * len(sessions)), 1)
@@ -156,18 +149,18 @@ def _test_clicks(clicks: Clicks, plan: Plan, listener: Listener) -> tuple[Flags,
         if late := (held & ~tested).sum():
             split += f". {late:,} events of earlier sessions come after that cut, and are held back"
 
-    has_prefix = np.diff(sessions.click_session, prepend=-1) == 0
-    if (tested & has_prefix).any() and (~held & has_prefix).any():
+    labels = Examples.from_sessions(sessions, by_user=plan.split == "user").stop
+    if tested[labels].any() and not held[labels].all():
         listener.notice(f"Test part: {split}.")
         return held, tested
     listener.notice("No test part: it or the rest would have no session of two clicks.")
     return np.zeros_like(held), np.zeros_like(held)
 
 
-def _refuse_unlearnable(train: Clicks, whole: Clicks) -> None:
+def _refuse_unlearnable(train: Clicks, whole: Clicks, by_user: bool) -> None:
     for clicks, where in (whole, "the log"), (train, "what the split and the filters leave"):
         item = clicks.sessions.item
-        if len(item) == len(clicks.sessions):
+        if len(item) == len(clicks.sessions) and not (by_user and len(item)):
             raise InputError(
                 f"Nothing can be learned: no session in {where} has more than one click. "
                 "Check the session column, --session-gap and the filters."

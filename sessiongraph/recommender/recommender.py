@@ -15,7 +15,7 @@ from sessiongraph.errors import InputError
 from sessiongraph.evaluation import CUTOFFS, MISS, ranking_metrics
 from sessiongraph.evaluation.scoring import Scoring
 from sessiongraph.models import Model, model_entry
-from sessiongraph.recommender import learning, questions, trained
+from sessiongraph.recommender import contexts, learning, questions, trained
 from sessiongraph.recommender.answers import Answerer, check_ids, check_k
 from sessiongraph.recommender.judging import label_ranks
 from sessiongraph.recommender.parts import Plan
@@ -134,6 +134,7 @@ class Recommender:
         k: int = 20,
         *,
         users: Iterable[object] | None = None,
+        at: object = None,
         exclude_seen: bool = False,
         allow: Iterable[object] | None = None,
         block: Iterable[object] | None = None,
@@ -144,19 +145,17 @@ class Recommender:
         Args:
             data: The sessions.
             k: The most items for each. There are fewer where fewer are eligible.
-            users: In place of ``data``: answer after each one's latest learned session.
+            users: The user of each list in ``data``, where an empty list asks for a session's first
+                click. Without ``data``, it answers after each one's latest learned session.
+            at: The time of the request. A user who has been idle for longer than the session gap
+                then begins a new session. By default sessions go on.
             exclude_seen: Leave out the session's own items.
             allow: Recommend only these items.
             block: Never recommend these.
             options: The reader's options.
         """
         k, eligible = check_k(k), self._answerer.eligible(allow, block)
-        if (data is None) == (users is None):
-            raise InputError("Give either sessions or users to recommend for.")
-        if data is None:
-            asked = questions.from_users(check_ids(users, "users"), self._trained)
-        else:
-            asked = self._questions(data, options)
+        asked = self._questions(data, users=users, at=at, **options)
         return self._answerer.recommend(asked, k, exclude_seen, eligible)
 
     def evaluate(
@@ -195,7 +194,39 @@ class Recommender:
 
         Its inner products with :meth:`item_embeddings` rank the items as :meth:`recommend` does.
         """
-        return self._answerer.session_embeddings(self._questions(data, options))
+        return self._answerer.session_embeddings(self._questions(data, **options))
+
+    def contexts(self, k: int = 10) -> pd.DataFrame:
+        """The contexts that ISCON found, the largest first.
+
+        Returns:
+            The columns ``context``, its number of training ``sessions``, and ``typical_items``, a
+            list of up to ``k`` (at most 20).
+        """
+        return contexts.describe(self._trained, check_k(k))
+
+    def session_contexts(self, data: Source, **options: Any) -> pd.DataFrame:
+        """The context of each whole session in a log, from its own items.
+
+        Returns:
+            The columns ``session_id`` or ``user_id``, the session's ``start`` if there are times,
+            its ``clicks``, and its ``context``, missing if it has no known item.
+        """
+        given, model = LogOptions.parse(options), self._trained
+        contexts.model_with_contexts(model)  # Before the long read.
+        return contexts.of_sessions(
+            model, open_log(data, "test", given, model.options, self._listener)
+        )
+
+    def predict_contexts(
+        self, data: Source | None = None, k: int = 3, **options: Any
+    ) -> pd.DataFrame:
+        """The likeliest contexts of live sessions, which are given as for :meth:`recommend`.
+
+        Returns:
+            The columns ``session_id`` or ``user_id``, ``rank``, ``context`` and ``probability``.
+        """
+        return contexts.predict(self._trained, self._questions(data, **options), check_k(k))
 
     def save(self, folder: Folder, *, overwrite: bool = False, history: bool = True) -> None:
         """Writes the whole model, atomically.
@@ -262,14 +293,24 @@ class Recommender:
         folder = RunFolder(None if out is None else _path(out), resume, overwrite)
         return learning.Job(self.seed, self.device, self._listener, folder)
 
-    def _questions(self, data: Any, options: dict[str, Any]) -> questions.Questions:
+    def _questions(
+        self, data: Any, *, users: Any = None, at: object = None, **options: Any
+    ) -> questions.Questions:
         given, model = LogOptions.parse(options), self._trained
+        time = questions.parse_time(at, model.options)
+        users = None if users is None else check_ids(users, "users")
+        if data is None:
+            if users is None:
+                raise InputError("Give sessions or users to recommend for.")
+            return questions.from_users(users, time, model)
         if is_sessions(data):
-            return questions.from_lists(data, model.items)
+            return questions.from_lists(data, users, time, model)
         if isinstance(data, list | tuple) and not any(Path(str(part)).exists() for part in data):
             raise InputError(f"Sessions are a list of lists of ids, and {data[0]!r} is no file.")
+        if users is not None:
+            raise InputError("A log names its own users. Give users only with lists, or alone.")
         log = open_log(data, "test", given, model.options, self._listener)
-        return questions.from_log(log, model.items)
+        return questions.from_log(log, time, model)
 
 
 def metrics_of(ranks: pd.DataFrame, cutoffs: Sequence[int]) -> dict[str, float]:

@@ -3,16 +3,8 @@
 import difflib
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
-from sessiongraph.data import Examples
-from sessiongraph.data.events import Events
-from sessiongraph.data.keys import combined, text_keys
 from sessiongraph.data.log import Log, LogOptions, Source, read_log
 from sessiongraph.data.log.summary import summarise
-from sessiongraph.data.sessionise import Clicks
-from sessiongraph.data.vocabulary import Vocabulary
 from sessiongraph.datasets import DATASETS
 from sessiongraph.errors import InputError
 from sessiongraph.training import Listener
@@ -44,18 +36,4 @@ def open_log(
         flag = "--" + min(given.given).replace("_", "-")
         raise InputError(f"{flag} is for logs, and {name} is a named dataset. Leave it out.")
 
-    sessions = DATASETS[name](split=part).sessions
-    session, ids = sessions.click_session, {}
-    ids["session"] = pa.chunked_array([session])
-    salt = text_keys(pa.array([f"{name} {part}"]))  # Its sessions are not those of any other log.
-    user = None if sessions.user is None else text_keys(pa.array(sessions.user))[session]
-    items = Vocabulary(list(range(1, DATASETS[name].num_items + 1)))  # As the files number them.
-    events = Events(items, sessions.item, combined(session, salt), user, sessions.time)
-    return Log(events, Clicks(sessions, np.arange(len(events))), ids, remembered, [])
-
-
-def examples_in(clicks: Clicks, data: Source) -> Examples:
-    """Every click after a session's first, unless a named dataset has its own rule."""
-    name = dataset_name(data)
-    shortest = 1 if name is None else DATASETS[name].min_length
-    return Examples.from_sessions(clicks.sessions, min_length=shortest)
+    return DATASETS[name](split=part).as_log

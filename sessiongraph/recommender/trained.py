@@ -8,6 +8,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from sessiongraph.data.vocabulary import Vocabulary
 from sessiongraph.errors import InputError
 from sessiongraph.files import remove_partial_files, write_atomically, write_json
 from sessiongraph.models import Model, Recipe, list_models, model_entry
+from sessiongraph.recommender.pasts import Pasts
 from sessiongraph.state import tensor_bytes
 from sessiongraph.training.devices import seeded
 
@@ -42,6 +44,7 @@ class Trained:
         options: The options that its log was read with.
         history: The events that it has learned, unless it was saved without them.
         metrics: The content of ``metrics.json``.
+        by_user: Whether it follows the protocol of ``--split user``.
     """
 
     name: str
@@ -51,6 +54,16 @@ class Trained:
     options: LogOptions
     history: Events | None
     metrics: dict[str, Any]
+    by_user: bool
+
+    @property
+    def reads_pasts(self) -> bool:
+        """Whether a user's earlier sessions change its answers."""
+        return self.by_user or self.model.personal
+
+    @cached_property
+    def pasts(self) -> Pasts:
+        return Pasts(self.history, self.options.session_gap)
 
     def require_history(self, purpose: str) -> Events:
         if self.history is None:
@@ -76,6 +89,7 @@ def save(trained: Trained, folder: Path) -> None:
         "num_items": trained.model.num_items,
         "settings": trained.recipe.settings,
         "log_options": trained.options.given,
+        "by_user": trained.by_user,
         "files": files,
         "metrics": trained.metrics,
     }
@@ -126,7 +140,14 @@ def _from_manifest(manifest: dict[str, Any], folder: Path, device: torch.device)
         history = Events(items, **safetensors.numpy.load(_read(folder, files["history"])))
     options = LogOptions.parse(manifest["log_options"])
     return Trained(
-        name, recipe, model.to(device).eval(), items, options, history, manifest["metrics"]
+        name,
+        recipe,
+        model.to(device).eval(),
+        items,
+        options,
+        history,
+        manifest["metrics"],
+        manifest["by_user"],
     )
 
 

@@ -60,7 +60,7 @@ def run_experiment(
 
     train, validation = split.train, None
     if validate_only or schedule.epochs is None:
-        train, is_held = hold_out(split.train, split.by_user)
+        train, is_held = hold_out(split.train, split.validation)
         validation = split.train[is_held]
     model = new_model(entry, recipe, train.sessions.num_items, device, seed)
     trainer.fit(model, train, schedule, validation)

@@ -88,7 +88,7 @@ class Trainer:
             if not math.isfinite(loss):
                 raise FloatingPointError(f"The loss became {loss}. Try a lower lr.")
 
-            metrics = None if validation is None else _validate(model, stage, validation)
+            metrics = _validate(model, stage, validation)
             progress.epochs.append(Epoch(name, number, seconds, loss, metrics))
             _judge_epoch(model, stage, progress)
             if self.checkpoints is not None:
@@ -138,13 +138,19 @@ def _scores(stage: Stage, progress: StageProgress) -> NDArray[np.float64]:
 
 def _shuffled_batches(stage: Stage, device: torch.device) -> Iterator[tuple[int, Any]]:
     """Yields each batch's size and the batch."""
-    order = torch.randperm(stage.size).split(stage.schedule.batch_size)
+    shuffled = torch.randperm(stage.size)
+    if stage.together is not None:
+        group = torch.from_numpy(stage.together).unique(return_inverse=True)[1]
+        shuffled = shuffled[group].argsort(stable=True)
+    order = shuffled.split(stage.schedule.batch_size)
     for start in range(0, len(order), _BUILT_TOGETHER):
-        group = order[start : start + _BUILT_TOGETHER]
-        yield from [(len(rows), stage.batch(rows.numpy()).to(device)) for rows in group]
+        batches = order[start : start + _BUILT_TOGETHER]
+        yield from [(len(rows), stage.batch(rows.numpy()).to(device)) for rows in batches]
 
 
-def _validate(model: Model, stage: Stage, validation: Examples) -> dict[str, float]:
+def _validate(model: Model, stage: Stage, validation: Examples | None) -> dict[str, float] | None:
+    if validation is None or stage.stop_on is None:
+        return None
     if isinstance(stage.stop_on, str):
         return evaluate(model, validation)
     model.eval()

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sessiongraph.data.events import Events
-from sessiongraph.data.keys import ANONYMOUS, text_keys
+from sessiongraph.data.keys import text_keys
 from sessiongraph.data.log.columns import Roles
 from sessiongraph.data.log.options import LogOptions
 from sessiongraph.data.log.table import Table, match_across_lines
 from sessiongraph.data.log.times import UNREADABLE, read_numbers, read_times
-from sessiongraph.data.sessions import Flags, Integers
+from sessiongraph.data.sessions import ANONYMOUS, Flags, Integers
 from sessiongraph.data.vocabulary import Vocabulary
 from sessiongraph.errors import InputError
 

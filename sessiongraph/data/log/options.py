@@ -39,6 +39,7 @@ class LogOptions:
         delimiter: What parts the cells of a text file.
         encoding: That of a text file. By default it is UTF-8.
         quotes: Whether a double quote encloses a cell. By default it does.
+        min_user_events: Users with fewer events are left out of the whole log.
         min_item_count: Training leaves out items with fewer events.
         min_session_length: Training then leaves out sessions with fewer events.
     """
@@ -57,6 +58,7 @@ class LogOptions:
     delimiter: str | None = None
     encoding: str | None = None
     quotes: bool | None = None
+    min_user_events: int | None = None
     min_item_count: int | None = None
     min_session_length: int | None = None
 
@@ -138,6 +140,7 @@ _PARSERS: dict[str, Any] = {
     "delimiter": _delimiter,
     "encoding": _encoding,
     "quotes": bool,
+    "min_user_events": _count,
     "min_item_count": _count,
     "min_session_length": _count,
 }

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,41 +12,19 @@ import pandas as pd
 import pyarrow as pa
 
 from sessiongraph.data.events import Events
-from sessiongraph.data.keys import combined, numbered, text_keys
+from sessiongraph.data.keys import combined, id_keys, numbered
 from sessiongraph.data.log.cells import Part, choose_events, read_part, refuse_missing_types
 from sessiongraph.data.log.columns import Roles, find_roles
 from sessiongraph.data.log.formats import read_file, read_frame, read_lists
+from sessiongraph.data.log.log import Log
 from sessiongraph.data.log.options import LogOptions
 from sessiongraph.data.log.table import Table
-from sessiongraph.data.sessionise import Clicks, sessionise
-from sessiongraph.data.sessions import Integers, ranges
+from sessiongraph.data.sessionise import sessionise
+from sessiongraph.data.sessions import ANONYMOUS, Integers, ranges
 from sessiongraph.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[Any]
 """A file, a list of files, a DataFrame, or a list of sessions that are lists of item ids."""
-
-
-@dataclass(frozen=True, eq=False)
-class Log:
-    """A log that has been read.
-
-    Attributes:
-        events: Its events, in the order of their rows.
-        clicks: The same in sessions.
-        ids: Each event's ``"session"`` and ``"user"`` as the source gave them.
-        options: The options that read it, for a model to remember.
-        notes: What was read from where, a line each.
-    """
-
-    events: Events
-    clicks: Clicks
-    ids: dict[str, pa.ChunkedArray]
-    options: LogOptions
-    notes: list[str]
-
-    def ids_of(self, role: str, rows: Integers) -> Any:
-        """The session or user ids of these events, as a column for a DataFrame."""
-        return self.ids[role].take(rows).to_pandas(integer_object_nulls=True).array
 
 
 def read_log(
@@ -89,7 +67,9 @@ def read_log(
         raise InputError("--session-gap needs times. Name their column with --time-col.")
     ids = {role: _joined(parts, role) for role in events.columns if role in ("session", "user")}
     options = replace(options, time_format=parts[0].date_format or options.time_format)
-    return Log(events, sessionise(events, options.session_gap), ids, options, notes)
+    options = replace(options, min_user_events=None)  # A later file holds only part of a history.
+    log = Log(events, sessionise(events, options.session_gap), ids, options, notes)
+    return log if given.min_user_events is None else _active_users(log, given.min_user_events)
 
 
 def is_sessions(source: object) -> bool:
@@ -114,6 +94,22 @@ def _tables(source: Any, given: LogOptions, remembered: LogOptions) -> Iterator[
             yield read_file(Path(path).expanduser(), given, remembered)
 
 
+def _active_users(log: Log, least: int) -> Log:
+    sessions = log.clicks.sessions
+    if sessions.user is None:
+        raise InputError("--min-user-events needs a user column. Name one with --user-col.")
+    user = sessions.user[sessions.click_session]
+    number = pd.factorize(user)[0]
+    keep = (np.bincount(number)[number] >= least) | (user == ANONYMOUS)
+    if not keep.any():
+        raise InputError(f"No user has {least:,} events. Lower --min-user-events.")
+    log = log.select(keep)
+    log = log.with_items_of(log.clicks)
+    items = log.events.items.select(np.arange(log.clicks.sessions.num_items))
+    note = f"--min-user-events removed {(~keep).sum():,} of {len(keep):,} rows."
+    return replace(log, events=replace(log.events, items=items), notes=[*log.notes, note])
+
+
 def _describe(table: Table, roles: Roles) -> str:
     def names(columns: Sequence[int]) -> str:
         return " + ".join(repr(table.names[column]) for column in columns)
@@ -129,7 +125,7 @@ def _content_keys(events: Events, position: Integers) -> Integers:
     starts = np.flatnonzero(np.diff(position, prepend=-1))
     lengths = np.diff(starts, append=len(position))
     place = ranges(np.zeros_like(starts), lengths)
-    clicks = combined(text_keys(pa.array(events.items.ids))[events.item], place)
+    clicks = combined(id_keys(events.items.ids)[events.item], place)
     return np.repeat(numbered(np.add.reduceat(clicks, starts)), lengths)
 
 

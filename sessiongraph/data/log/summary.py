@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from sessiongraph.data.keys import ANONYMOUS
-from sessiongraph.data.log.reader import Log
+from sessiongraph.data.log.log import Log
 from sessiongraph.data.sessionise import DEFAULT_GAP, group_events
-from sessiongraph.data.sessions import UNKNOWN
+from sessiongraph.data.sessions import ANONYMOUS
 
 
 def summarise(log: Log) -> str:
@@ -16,7 +15,7 @@ def summarise(log: Log) -> str:
     events, sessions = log.events, log.clicks.sessions
     counts = {"events": len(events), "sessions": len(sessions), "items": len(events.items)}
     if sessions.user is not None:
-        counts["users"] = sessions.user.max() + 1
+        counts["users"] = len(pd.unique(sessions.user[sessions.user != ANONYMOUS]))
     title = "Read " + ", ".join(f"{count:,} {name}" for name, count in counts.items()) + "."
     return "\n  ".join([title, *dict.fromkeys(log.notes), *_on_time(log), *_on_sessions(log)])
 
@@ -50,7 +49,7 @@ def _on_sessions(log: Log) -> Iterator[str]:
         seconds = DEFAULT_GAP if gap is None else gap
         idle = f"{seconds / 60:g} minutes" if seconds > 60 else f"{seconds:g} seconds"
         yield f"A session ends after {idle} with no event; --session-gap changes that."
-    if sessions.user is not None and (anonymous := (sessions.user == UNKNOWN).sum()):
+    if sessions.user is not None and (anonymous := (sessions.user == ANONYMOUS).sum()):
         yield f"{anonymous:,} sessions ({anonymous / len(sessions):.0%}) are anonymous."
     if events.session is None or events.user is None:
         return

@@ -1,0 +1,43 @@
+"""An LSTM over sequences that lie end to end."""
+
+import torch
+from torch import Tensor
+
+from sessiongraph.ops.dispatch import fits_cpu_kernel
+from sessiongraph.ops.recurrent_cpu import FusedLSTM
+from sessiongraph.ops.rows import take_rows
+
+
+def lstm_states(inputs: Tensor, index: Tensor, ptr: Tensor, weight: Tensor) -> Tensor:
+    r"""The hidden state at every position of every sequence, from zero states.
+
+    Args:
+        inputs: :math:`(U, 4H)`, what each distinct input adds to the gates, in torch's order.
+        index: :math:`(P,)`, the row of ``inputs`` at each position.
+        ptr: :math:`(S + 1,)`, where each sequence starts, then :math:`P`.
+        weight: :math:`(4H, H)`, from the hidden state to the gates.
+
+    Returns:
+        :math:`(P, H)`
+    """
+    order, sizes = _step_by_step(ptr)
+    if fits_cpu_kernel(inputs, weight):
+        states = FusedLSTM.apply(inputs, index[order], weight, sizes)
+    else:
+        hidden = cell = inputs.new_zeros(len(ptr) - 1, weight.size(1))
+        steps = [hidden[:0]]
+        for added in inputs[index[order]].split(sizes):
+            enter, keep, new, leave = (added + hidden[: len(added)] @ weight.T).chunk(4, dim=1)
+            cell = keep.sigmoid() * cell[: len(added)] + enter.sigmoid() * new.tanh()
+            hidden = leave.sigmoid() * cell.tanh()
+            steps.append(hidden)
+        states = torch.cat(steps)
+    return take_rows(states, order.argsort())
+
+
+def _step_by_step(ptr: Tensor) -> tuple[Tensor, list[int]]:
+    """All first positions, longest sequence first, then all second ones, and how many each has."""
+    lengths, longest_first = ptr.diff().sort(descending=True, stable=True)
+    step = torch.arange(int(lengths[0]) if len(lengths) else 0, device=ptr.device).unsqueeze(1)
+    running = step < lengths
+    return (ptr[longest_first] + step)[running], running.sum(1).tolist()
