@@ -91,8 +91,7 @@ class ISCON(Model):
             return self._batch(examples, "latest", contexts=contexts, y=label)
 
         def loss(batch: Data) -> Tensor:
-            query = self.item_predictor(batch, batch.get("contexts"))
-            return self.item_predictor.loss(query, batch.y)
+            return F.cross_entropy(self.item_predictor(batch, batch.get("contexts")), batch.y)
 
         parameters = list(self.item_predictor.parameters())
         together = train.session
@@ -115,14 +114,14 @@ class ISCON(Model):
         return super().can_score(examples) | self.item_predictor.users.knows(user).cpu().numpy()
 
     def score(self, batch: Data) -> Tensor:
-        return self.item_predictor.score(self._query(batch))
+        return self.item_predictor(batch, self._given_contexts(batch))
 
     def item_vectors(self) -> Tensor:
         output = self.item_predictor.output
         return torch.column_stack([output.weight, output.bias])
 
     def session_vectors(self, batch: Data) -> Tensor:
-        return F.pad(self._query(batch), (0, 1), value=1)
+        return F.pad(self.item_predictor.query(batch, self._given_contexts(batch)), (0, 1), value=1)
 
     def context_scores(self, batch: Data) -> Tensor:
         """The logit of each context that was found, for each example."""
@@ -130,8 +129,8 @@ class ISCON(Model):
         vectors = self.contexts.embed(finished["edge_index"], len(finished["facts"]))
         return self.context_predictor(batch, vectors)[:, : len(self.contexts.sizes)]
 
-    def _query(self, batch: Data) -> Tensor:
-        return self.item_predictor(batch, self._likeliest(batch) if self.top_contexts else None)
+    def _given_contexts(self, batch: Data) -> Tensor | None:
+        return self._likeliest(batch) if self.top_contexts else None
 
     def _likeliest(self, batch: Data) -> Tensor:
         order = self.context_scores(batch).argsort(dim=1, descending=True, stable=True)

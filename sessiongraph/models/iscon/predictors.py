@@ -7,7 +7,7 @@ from torch_geometric.data import Data
 
 from sessiongraph.models.iscon.sequences import START, Sequences
 from sessiongraph.nn import PrefixBiLSTM, UserEmbedding
-from sessiongraph.ops import catalogue_cross_entropy, catalogue_scores, take_rows, with_length
+from sessiongraph.ops import take_rows, with_length
 
 
 class ItemReader(torch.nn.Module):
@@ -19,6 +19,7 @@ class ItemReader(torch.nn.Module):
         self.lstm = PrefixBiLSTM(channels, channels)
 
     def forward(self, sequences: Sequences) -> Tensor:
+        """A row for each distinct sequence."""
         x = self.items(sequences["item"] - START)
         return _ends(self.lstm(x, sequences["ptr"], sequences["index"]), sequences["last"])
 
@@ -42,7 +43,8 @@ class ContextPredictor(torch.nn.Module):
         finished = batch.finished
         facts = (finished["facts"] / self.largest_facts).clamp(0, 1)
         states = self.long_term(torch.cat([session_vectors, facts], dim=1), finished["ptr"])
-        parts = with_length(self.users(batch.user)), self.short_term(batch.current)
+        short_term = take_rows(self.short_term(batch.current), batch.current["which"])
+        parts = with_length(self.users(batch.user)), short_term
         return self.output(torch.cat([*parts, _ends(states, finished["last"])], dim=1))
 
 
@@ -59,17 +61,31 @@ class ItemPredictor(torch.nn.Module):
         self.output = torch.nn.Linear(top * context_channels + 3 * channels, num_items)
 
     def forward(self, batch: Data, contexts: Tensor | None) -> Tensor:
-        """One vector for each example, given its likeliest contexts in the order of their ids."""
-        parts = [self.reader(batch.latest), with_length(self.users(batch.user))]
-        if self.contexts is not None:
-            parts.insert(0, with_length(self.contexts(contexts).flatten(1)))
-        return torch.cat(parts, dim=1)
+        """The items' scores, given each example's likeliest contexts in the order of their ids."""
+        parts = self._parts(batch, contexts)
+        weights = self.output.weight.split([part.size(1) for part, _ in parts], dim=1)
+        # This product is most of the model's work, so equal rows go through it once.
+        first, *others = (
+            take_rows(F.linear(part, weight), which)
+            for (part, which), weight in zip(parts, weights, strict=True)
+        )
+        return sum(others, first + self.output.bias)
 
-    def score(self, query: Tensor) -> Tensor:
-        return catalogue_scores(query, self.output.weight, self.output.bias)
+    def query(self, batch: Data, contexts: Tensor | None) -> Tensor:
+        """What the output layer takes."""
+        return torch.cat([part[which] for part, which in self._parts(batch, contexts)], dim=1)
 
-    def loss(self, query: Tensor, label: Tensor) -> Tensor:
-        return catalogue_cross_entropy(query, self.output.weight, label, self.output.bias).mean()
+    def _parts(self, batch: Data, contexts: Tensor | None) -> list[tuple[Tensor, Tensor]]:
+        """Each part's distinct rows, and which of them each example has."""
+        user, which = batch.user.unique(return_inverse=True)
+        parts = [
+            (self.reader(batch.latest), batch.latest["which"]),
+            (with_length(self.users(user)), which),
+        ]
+        if self.contexts is not None and contexts is not None:
+            every = torch.arange(len(contexts), device=contexts.device)
+            parts.append((with_length(self.contexts(contexts).flatten(1)), every))
+        return parts
 
 
 def _ends(states: Tensor, last: Tensor) -> Tensor:

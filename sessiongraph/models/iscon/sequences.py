@@ -2,6 +2,7 @@
 
 Examples of one session or one user share a pass. Each function returns ``ptr``, the offsets of the
 passes, ``last``, where each example ends in them, and what their elements are made of.
+Examples with equal items share their end too, and ``which`` picks each one's from ``last``.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from sessiongraph.data import Histories
 from sessiongraph.data.sessions import UNKNOWN, Integers
-from sessiongraph.data.windows import shared_passes
+from sessiongraph.data.windows import shared_passes, without_repeats
 from sessiongraph.transforms import session_item_edges
 
 Sequences = dict[str, Tensor]
@@ -59,8 +60,11 @@ BUILDERS = {"latest": latest_items, "current": current_items, "finished": finish
 
 
 def _of_items(item: Integers, ptr: Integers, last: Integers) -> Sequences:
-    distinct, index = np.unique(item, return_inverse=True)
-    return _tensors(item=distinct, index=index, ptr=ptr, last=last)
+    keep, ptr, last = without_repeats(item, ptr, last)
+    (distinct, index), (last, which) = (
+        np.unique(a, return_inverse=True) for a in (item[keep], last)
+    )
+    return _tensors(item=distinct, index=index, ptr=ptr, last=last, which=which)
 
 
 def _tensors(**arrays: np.ndarray) -> Sequences:
