@@ -39,7 +39,7 @@ def shop_frame(num_sessions=300, num_items=60):
     sessions = generate_shop(num_sessions, num_items, num_users=20)
     columns = {
         "session_id": np.char.mod("s%d", sessions.click_session),
-        "user_id": np.char.mod("u%d", sessions.user[sessions.click_session]),
+        "user_id": np.char.mod("u%d", pd.factorize(sessions.user)[0][sessions.click_session]),
         "item_id": np.char.mod("%03d", sessions.item),
         "timestamp": pd.to_datetime(sessions.time),
     }

@@ -92,7 +92,7 @@ class Model(torch.nn.Module):
     def observe(self, sessions: Sessions) -> None:
         """Takes counts and graphs from the training sessions, in place of any that it had."""
         counts = np.bincount(sessions.item, minlength=self.num_items)
-        self.item_count.copy_(torch.from_numpy(counts))
+        self.item_count = torch.from_numpy(counts).to(self.item_count)
 
     def stages(
         self, train: Examples, validation: Examples | None, schedule: Schedule

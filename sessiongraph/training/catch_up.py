@@ -59,7 +59,8 @@ def catch_up(
 def _carry_over(model: Model, grown: Model) -> None:
     """A parameter that has grown with the catalogue keeps its fresh values for the new items."""
     state, fresh = model.state_dict(), grown.state_dict()
-    for name in ["item_count", *dict(grown.named_parameters(remove_duplicate=False))]:
-        fresh[name][tuple(map(slice, state[name].shape))] = state[name]
-        state[name] = fresh[name]
+    for name, _ in grown.named_parameters(remove_duplicate=False):
+        if fresh[name].numel() > state[name].numel():
+            fresh[name][tuple(map(slice, state[name].shape))] = state[name]
+            state[name] = fresh[name]
     grown.load_state_dict(state)

@@ -16,7 +16,11 @@ def test_the_table_is_the_models_ranking_in_the_users_ids(fitted):
     assert frame[["session_id", "rank"]].values.tolist() == [
         [s, r + 1] for s in (0, 1) for r in range(5)
     ]
-    scores = 13 * fitted.session_embeddings(ASKED) @ fitted.item_embeddings().T
+    scores = (
+        fitted.metrics_["settings"]["scale"]
+        * fitted.session_embeddings(ASKED)
+        @ fitted.item_embeddings().T
+    )
     best = scores.loc[1].nlargest(5)
     assert frame.item_id[5:].tolist() == best.index.tolist()
     np.testing.assert_allclose(frame.score[5:], best, atol=1e-5)
@@ -98,7 +102,7 @@ def test_similar_items_are_the_nearest_others(fitted):
         (lambda model: model.recommend(ASKED, exclude_sen=True), "'exclude_sen'"),
         (lambda model: model.recommend(ASKED, block="001"), "block must be a list"),
         (lambda model: model.recommend(["001", "002"]), "list of lists"),
-        (lambda model: model.recommend(), "either sessions or users"),
+        (lambda model: model.recommend(), "sessions or users"),
         (lambda model: model.evaluate([["001"]]), "only one click"),
         (lambda _: sg.Recommender().recommend(ASKED), "not fitted"),
         (lambda _: sg.Recommender(epoch=3), "Did you mean 'epochs'"),

@@ -52,7 +52,7 @@ def find_layout(path: Path, given: LogOptions, remembered: LogOptions) -> Layout
     }
 
     headers = [
-        Layout(delimiter, cells[number], number + 1, has_header=True)
+        Layout(delimiter, _names(cells[number:]), number + 1, has_header=True)
         for number in range(len(lines))
         for delimiter, cells in readings.items()
         if sum(map(bool, cells[number])) > 1
@@ -65,6 +65,14 @@ def find_layout(path: Path, given: LogOptions, remembered: LogOptions) -> Layout
     if headers and headers[0].skip <= _first_full_line(readings[headers[0].delimiter]) + 1:
         return headers[0]
     return _without_header(path, readings, options)
+
+
+def _names(lines: Lines) -> list[str]:
+    """In JODIE's files the header's last name stands for any number of columns."""
+    if lines[0][-1] != "comma_separated_list_of_features":
+        return lines[0]
+    more = _usual_width(lines[1:])[0] - len(lines[0])
+    return [*lines[0], *(f"feature {number + 2}" for number in range(more))]
 
 
 def _first_lines(path: Path, encoding: str) -> list[str]:

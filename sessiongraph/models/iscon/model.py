@@ -1,5 +1,6 @@
 """The ISCON model."""
 
+import math
 from collections.abc import Iterator
 
 import torch
@@ -82,7 +83,7 @@ class ISCON(Model):
                 yield self.contexts.stage(train.sessions, schedule.epochs or 1)
                 self._measure_facts(train)
             yield self._context_stage(train, validation, schedule)
-            predicted = self._predict_contexts(train)
+            predicted = self._likeliest(self._all_context_scores(train))
 
         def batch(rows: Integers) -> Data:
             examples = train[rows]
@@ -130,10 +131,10 @@ class ISCON(Model):
         return self.context_predictor(batch, vectors)[:, : len(self.contexts.sizes)]
 
     def _given_contexts(self, batch: Data) -> Tensor | None:
-        return self._likeliest(batch) if self.top_contexts else None
+        return self._likeliest(self.context_scores(batch)) if self.top_contexts else None
 
-    def _likeliest(self, batch: Data) -> Tensor:
-        order = self.context_scores(batch).argsort(dim=1, descending=True, stable=True)
+    def _likeliest(self, scores: Tensor) -> Tensor:
+        order = scores.argsort(dim=1, descending=True, stable=True)
         places = torch.arange(self.top_contexts, device=order.device) % order.size(1)
         return order[:, places].sort(dim=1).values
 
@@ -150,11 +151,11 @@ class ISCON(Model):
             validation = validation.restrict_to(self.known_items)
             right = self.contexts(validation.sessions.select(validation.session)).cpu()
 
-        def share_among_likeliest() -> float:
+        def likelihood() -> float:
+            """Accuracy goes on rising after the predictor has begun to learn its labels by heart.
+            The item predictor would then trust contexts that are too good, so this decides."""
             assert validation is not None
-            return float(
-                (self._predict_contexts(validation) == right[:, None]).any(1).float().mean()
-            )
+            return math.exp(-F.cross_entropy(self._all_context_scores(validation), right))
 
         return Stage(
             name="contexts",
@@ -164,16 +165,16 @@ class ISCON(Model):
             loss=lambda batch: F.cross_entropy(self.context_scores(batch), batch.y),
             schedule=schedule,
             together=train.histories.start,
-            stop_on=share_among_likeliest,
+            stop_on=likelihood,
         )
 
     @torch.no_grad()
-    def _predict_contexts(self, examples: Examples) -> Tensor:
-        predicted = torch.empty(len(examples), self.top_contexts, dtype=torch.long)
+    def _all_context_scores(self, examples: Examples) -> Tensor:
+        scores = torch.empty(len(examples), len(self.contexts.sizes))
         for rows in torch.from_numpy(examples.histories.stop).argsort().split(_EXAMPLES_AT_ONCE):
             batch = self._batch(examples[rows.numpy()], "current", "finished")
-            predicted[rows] = self._likeliest(batch.to(self.device)).cpu()
-        return predicted
+            scores[rows] = self.context_scores(batch.to(self.device)).cpu()
+        return scores
 
     def _measure_facts(self, train: Examples) -> None:
         facts = sequences.finished_sessions(train.histories, len(train.sessions))["facts"]

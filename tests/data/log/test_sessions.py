@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessiongraph.data import UNKNOWN
+from sessiongraph.data.keys import id_keys
 from sessiongraph.errors import InputError
 from tests.data.log.reading import read, sessions_in, summary_of, written
 
@@ -46,7 +46,7 @@ def test_users_are_cut_after_half_an_hour_unless_told_otherwise():
 
 def test_missing_users_are_anonymous_and_never_one_user():
     path = written("session,user,item\na,NA,1\nb,,2\nc,,3\nc,u,4\nd,u,5\n")
-    assert read(path).clicks.sessions.user.tolist() == [UNKNOWN, UNKNOWN, 0, 0]
+    assert read(path).clicks.sessions.user.tolist() == id_keys([None, None, "u", "u"]).tolist()
     assert "2 sessions (50%) are anonymous" in summary_of(path)
     assert read(path, user_col="none").clicks.sessions.user is None
     with pytest.raises(InputError, match="row 2, column 'user' has no user"):
