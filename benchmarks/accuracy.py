@@ -1,4 +1,4 @@
-"""Accuracy on the three benchmarks of the HearInt paper.
+"""Accuracy on the benchmarks of both papers.
 
 `validation` compares epochs and the two contrastive losses, and reads no test data.
 `test` runs the recipes as they stand.
@@ -22,6 +22,9 @@ def validation_cells():
 def test_cells():
     for data in LONGEST:
         for model in ("popular", "recent", "hearint"):
+            yield accuracy_cell(model, data)
+    for data in "reddit", "foursquare":
+        for model in ("user-popular", "iscon", "iscon-nocontext"):
             yield accuracy_cell(model, data)
 
 

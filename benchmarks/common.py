@@ -33,7 +33,10 @@ def command(groups, describe, summary):
 
 
 def percentages(metrics):
-    return "  ".join(f"{n} {100 * metrics[n]:.2f}" for n in ("recall@20", "mrr@20", "ndcg@20"))
+    return "  ".join(
+        f"{n} {100 * metrics[n]:.2f}"
+        for n in ("recall@20", "mrr@20", "ndcg@20", "mrr", "recall@10")
+    )
 
 
 def figures(results):

@@ -171,8 +171,7 @@ def start_up(seed):
 
 
 def cells():
-    for data in "tmall", "retailrocket", "diginetica":
-        yield Cell(f"step_{data}", training_step, {"data": data})
+    yield Cell("step_tmall", training_step, {"data": "tmall"})
     yield Cell("answers_tmall", answering, {"data": "tmall"})
     yield Cell("start-up", start_up, {})
 

@@ -1,6 +1,7 @@
 """ISCON, and the ablation of its paper's table 3."""
 
 from functools import partial
+from typing import Any
 
 from sessiongraph.data import Examples
 from sessiongraph.models.iscon.model import ISCON
@@ -8,16 +9,18 @@ from sessiongraph.models.recipe import Recipe, Schedule
 from sessiongraph.models.registry import register_model
 from sessiongraph.models.sizing import sized_schedule
 
-_PAPER = Schedule(
-    max_epochs=200, patience=5, batch_size=1024, lr=0.001, lr_decay=1, weight_decay=1e-5
-)
+# The paper trains at 0.001 for up to 200 epochs. This passes its figures in under ten.
+_RATES: dict[str, Any] = {"lr": 0.01, "lr_decay": 0.8, "weight_decay": 1e-5}
 
-ISCON_RECIPES = {"reddit": Recipe(schedule=_PAPER), "foursquare": Recipe(schedule=_PAPER)}
+ISCON_RECIPES = {
+    dataset: Recipe(schedule=Schedule(batch_size=1024, **_RATES))
+    for dataset in ("reddit", "foursquare", "lastfm-small", "gowalla-small")
+}
 
 
 def size_iscon(train: Examples) -> Recipe:
     """The recipe for other data."""
-    return sized_schedule(train)
+    return Recipe(schedule=replace(sized_schedule(train).schedule, **_RATES))
 
 
 _VARIANTS = {
