@@ -42,4 +42,7 @@ def print_run(metrics: Mapping[str, Any]) -> None:
         f"{counts[part]:,} {part} examples "
         f"({counts['unseen_labels']:,} with a label that training never saw)"
     )
-    print_metrics(title, {metrics["model"]: metrics[part]} | metrics["references"])
+    name = metrics["model"]
+    if name != "auto" and metrics["settings"].get("rerank"):
+        name += ", re-ranked"
+    print_metrics(title, {name: metrics[part]} | metrics["references"])

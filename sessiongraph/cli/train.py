@@ -33,7 +33,7 @@ def _parse_settings(
 
 
 @click.command()
-@click.option("--model", default="hearint", show_default=True, help="See `sessiongraph models`.")
+@click.option("--model", default="auto", show_default=True, help="See `sessiongraph models`.")
 @click.option(
     "--data",
     metavar="NAME_OR_PATH",
@@ -49,6 +49,7 @@ def _parse_settings(
 @click.option("--test-size", type=float, help="The share of a log to test on.  [default: 0.1]")
 @click.option("--split", metavar="time|user", default="time", help="Which events are the latest.")
 @click.option("--validate-only", is_flag=True, help="Report on validation; leave the test unread.")
+@click.option("--rerank", is_flag=True, default=None, help="Add the re-ranker, as auto does.")
 @click.option("--epochs", type=int, help="Train for exactly this many epochs.")
 @click.option("--batch-size", type=int, help="Examples in a step.")
 @click.option("--seed", default=0, show_default=True, help="Decides every random number.")
@@ -69,6 +70,7 @@ def train(
     out: Path | None,
     epochs: int | None,
     batch_size: int | None,
+    rerank: bool | None,
     seed: int,
     device: str,
     settings: dict[str, Any],
@@ -78,7 +80,7 @@ def train(
     from sessiongraph.models import model_entry
     from sessiongraph.recommender import Recommender
 
-    shortcuts = {"epochs": epochs, "batch_size": batch_size}
+    shortcuts = {"epochs": epochs, "batch_size": batch_size, "rerank": rerank or None}
     settings |= {name: value for name, value in shortcuts.items() if value is not None}
     model_entry(model).recipe(**settings)  # Or --set seed=1 would pass for a keyword.
     recommender = Recommender(model, seed=seed, device=device, **settings)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sessiongraph.data.histories import Histories
+from sessiongraph.data.histories import Histories, Timeline
 from sessiongraph.data.sessions import ANONYMOUS, UNKNOWN, Flags, Integers, Sessions, offsets
 
 
@@ -83,6 +83,19 @@ class Examples:
         return replace(
             self, sessions=past.followed_by(self.sessions, now), session=session, stop=stop
         )
+
+    def continued(self) -> Self:
+        """The same examples, but one with an empty prefix goes on from its user's latest click."""
+        if self.by_user or (self.stop > self.start).all():
+            return self
+        histories, session, stop = self.histories, self.session.copy(), self.stop.copy()
+        moved = (self.stop == self.start) & (histories.stop > histories.start)
+        click = Timeline.of(self.sessions).origin[histories.stop[moved] - 1]
+        session[moved], stop[moved] = (
+            np.searchsorted(self.sessions.ptr, click, "right") - 1,
+            click + 1,
+        )
+        return replace(self, session=session, stop=stop)
 
     def with_first_clicks(self) -> Self:
         """These examples, and one for the first click of each user's session that begins here."""

@@ -19,12 +19,14 @@ class Timeline:
 
     Attributes:
         sessions: The clicks in that order.
+        origin: Where each of them came from.
         place: Where each of the original clicks went.
         owner: The number of each original session's user.
         user_ptr: The offset of each user's first click, then the number of clicks.
     """
 
     sessions: Sessions
+    origin: Integers
     place: Integers
     owner: Integers
     user_ptr: Integers
@@ -50,7 +52,7 @@ class Timeline:
         ptr = np.flatnonzero(np.diff(session[order], prepend=-1, append=-2))
         users, times = user[session[order[ptr[:-1]]]], None if time is None else time[order]
         user_ptr = offsets(np.bincount(owner[session], minlength=2 * len(user)))
-        return cls(Sessions(sessions.item[order], ptr, users, times), place, owner, user_ptr)
+        return cls(Sessions(sessions.item[order], ptr, users, times), order, place, owner, user_ptr)
 
 
 _timelines: WeakKeyDictionary[Sessions, Timeline] = WeakKeyDictionary()

@@ -57,7 +57,7 @@ def sessionise(events: Events, gap: float | None = None) -> Clicks:
     group, user = group_events(events)
     keys = (events.time, events.order) if events.session is None else (events.order, events.time)
     ptr = offsets(np.bincount(group))
-    row = _sort_by_group(group, ptr)
+    row = sort_by_group(group, ptr)
     for key in reversed(keys):
         if key is not None:
             _sort_within_groups(row, ptr, key)
@@ -107,7 +107,7 @@ def _first_users(group: Integers, user: Integers) -> Integers:
 
 
 @kernel
-def _sort_by_group(group: Integers, ptr: Integers) -> Integers:
+def sort_by_group(group: Integers, ptr: Integers) -> Integers:
     row, free = np.empty(len(group), np.int64), ptr.copy()
     for event in range(len(group)):
         row[free[group[event]]] = event

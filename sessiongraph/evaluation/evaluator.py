@@ -27,7 +27,7 @@ def rank_labels(
     examples = examples.restrict_to(scoring.known)
     possible = np.flatnonzero(examples.label != UNKNOWN)
     ranks = np.full(len(examples), MISS)
-    for rows, scores in scoring.batches(examples[possible]):
+    for rows, scores, _ in scoring.batches(examples[possible]):
         label = torch.from_numpy(examples.label[possible[rows]]).to(scores.device)
         ranks[possible[rows]] = label_rank(scores, label).cpu().numpy()
     return ranks

@@ -11,9 +11,6 @@ from sessiongraph.data import Examples
 from sessiongraph.data.sessions import Flags, Integers
 from sessiongraph.models import Model
 
-_SCORES_AT_ONCE = 1 << 24  # 64 MiB of float32.
-_LARGEST_BATCH = 1024
-
 
 class Scoring:
     """Puts a model in evaluation mode and scores with it. It is valid until the model changes.
@@ -25,24 +22,23 @@ class Scoring:
     def __init__(self, model: Model, batch_size: int | None = None) -> None:
         self.model = model.eval()
         self.known: Flags = model.known_items
-        self.batch_size = batch_size or min(
-            max(_SCORES_AT_ONCE // model.num_items, 1), _LARGEST_BATCH
-        )
+        self.batch_size = batch_size or model.scoring_batch_size
         with torch.no_grad():
             self._score = model.scorer()
 
-    def batches(self, examples: Examples) -> Iterator[tuple[Integers, Tensor]]:
-        """Yields row numbers and their scores. Rows that the model cannot score get popularity."""
+    def batches(self, examples: Examples) -> Iterator[tuple[Integers, Tensor, Batch | None]]:
+        """Yields row numbers, scores and the batch. Rows that make no batch get popularity."""
         can_score = self.model.can_score(examples)
         scored = np.flatnonzero(can_score)
         if self.model.personal:  # One user's examples share much of their work.
             scored = scored[np.argsort(examples.histories.stop[scored], kind="stable")]
         for rows in self.cut(scored):
+            batch = self.collate(examples[rows])
             with torch.no_grad():
-                scores = self._score(self.collate(examples[rows]))
-            yield rows, scores
+                scores = self._score(batch)
+            yield rows, scores, batch
         for rows in self.cut(np.flatnonzero(~can_score)):
-            yield rows, self.model.item_count.repeat(len(rows), 1)
+            yield rows, self.model.item_count.repeat(len(rows), 1), None
 
     def collate(self, examples: Examples) -> Batch:
         """The model's batch, on its device."""

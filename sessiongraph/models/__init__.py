@@ -1,23 +1,31 @@
 """The zoo: models by name, their recipes, and the contract that they keep."""
 
+from sessiongraph.models import auto  # noqa: F401
 from sessiongraph.models.base import Model, Stage
 from sessiongraph.models.embedding import EmbeddingModel
 from sessiongraph.models.hearint import HEARINT_RECIPES, HearInt, size_hearint
 from sessiongraph.models.iscon import ISCON, ISCON_RECIPES
-from sessiongraph.models.recipe import Recipe, Schedule
+from sessiongraph.models.neighbours.references import STAN, VSKNN, ItemKNN
+from sessiongraph.models.recipe import Recipe, Reranking, Schedule
 from sessiongraph.models.references import Popular, Recent, UserPopular
 from sessiongraph.models.registry import create_model, list_models, model_entry, register_model
+from sessiongraph.models.rerank import Reranked
 
 __all__ = [
     "HEARINT_RECIPES",
     "ISCON",
     "ISCON_RECIPES",
+    "STAN",
+    "VSKNN",
     "EmbeddingModel",
     "HearInt",
+    "ItemKNN",
     "Model",
     "Popular",
     "Recent",
     "Recipe",
+    "Reranked",
+    "Reranking",
     "Schedule",
     "Stage",
     "UserPopular",

@@ -20,6 +20,8 @@ Scorer = Callable[[Batch], Tensor]
 
 # Weights, gradients, Adam's two moments, the best epoch, and a checkpoint on its way to the disk.
 _COPIES_IN_TRAINING = 10
+_SCORES_AT_ONCE = 1 << 24  # 64 MiB of float32.
+_LARGEST_BATCH = 1024
 
 
 def adam(parameters: Sequence[torch.nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
@@ -69,6 +71,7 @@ class Model(torch.nn.Module):
     """
 
     item_count: Tensor
+    source_names: tuple[str, ...] = ("model",)
     personal = False
     """Whether it reads ``examples.histories``. It is then given each user's earlier sessions."""
 
@@ -88,6 +91,11 @@ class Model(torch.nn.Module):
     def known_items(self) -> Flags:
         """Which items training saw."""
         return (self.item_count > 0).cpu().numpy()
+
+    @property
+    def scoring_batch_size(self) -> int:
+        """How many examples to score at once."""
+        return min(max(_SCORES_AT_ONCE // self.num_items, 1), _LARGEST_BATCH)
 
     def observe(self, sessions: Sessions) -> None:
         """Takes counts and graphs from the training sessions, in place of any that it had."""
@@ -117,6 +125,18 @@ class Model(torch.nn.Module):
     def scorer(self) -> Scorer:
         """:meth:`score` for many batches in a row. It is valid until the model changes."""
         return self.score
+
+    def sources_of(self, batch: Batch, items: Tensor) -> Tensor:
+        """Where these items of a batch that was just scored came from, in :attr:`source_names`."""
+        return torch.zeros_like(items)
+
+    def unlearned(self, validation: Examples) -> Examples:
+        """The validation examples that no stage was trained on."""
+        return validation
+
+    def notes(self) -> list[str]:
+        """What the user should know about how training went."""
+        return []
 
     def item_vectors(self) -> Tensor:
         """A vector for each item, in a model that has them."""

@@ -47,13 +47,33 @@ class Schedule:
 
 
 @dataclass(frozen=True)
+class Reranking:
+    """The re-ranker's settings.
+
+    Attributes:
+        rerank_candidates: How many items it orders for each example.
+        rerank_sources: Where they come from, beside the base model, as names with commas.
+        rerank_features: The groups of features that describe them, in the same way.
+    """
+
+    rerank_candidates: int = 100
+    rerank_sources: str = "seen,neighbours"
+    rerank_features: str = "seen,session,neighbours,transitions,item,model,similarity"
+
+    def __post_init__(self) -> None:
+        check_range(2, rerank_candidates=self.rerank_candidates)
+
+
+@dataclass(frozen=True)
 class Recipe:
-    """A model's constructor arguments, and how it is trained."""
+    """A model's constructor arguments, how it is trained, and its re-ranker if it has one."""
 
     arguments: Mapping[str, Setting] = field(default_factory=dict)
     schedule: Schedule = Schedule()
+    reranking: Reranking | None = None
 
     @property
     def settings(self) -> dict[str, Setting]:
-        """Both in one flat dictionary, as ``--set`` names them."""
-        return {**self.arguments, **asdict(self.schedule)}
+        """All in one flat dictionary, as ``--set`` names them."""
+        reranking = {} if self.reranking is None else {"rerank": True, **asdict(self.reranking)}
+        return {**self.arguments, **asdict(self.schedule), **reranking}

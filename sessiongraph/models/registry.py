@@ -5,14 +5,16 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from sessiongraph.data import Examples
 from sessiongraph.errors import InputError, unknown_name
 from sessiongraph.models.base import Model
-from sessiongraph.models.recipe import Recipe, Schedule
-from sessiongraph.models.settings import settings_of
-from sessiongraph.models.sizing import sized_schedule
+from sessiongraph.models.recipe import Recipe, Reranking, Schedule
+from sessiongraph.models.rerank import Reranked
+from sessiongraph.models.settings import SettingSpec, settings_of
+from sessiongraph.models.sizing import sized_reranking, sized_schedule
 
 Builder = TypeVar("Builder", bound=Callable[..., Model])
 
@@ -36,23 +38,27 @@ class ModelEntry:
         """
         base = self.recipes.get(dataset or "")
         base = base or (Recipe() if train is None else self.sized_recipe(train))
-        of_model, of_schedule = settings_of(self.builder), settings_of(Schedule)
-        arguments = {name: spec.default for name, spec in of_model.items()}
-        schedule: dict[str, Any] = {}
+        groups = [settings_of(owner) for owner in (self.builder, Schedule, Reranking)]
+        values: list[dict[str, Any]] = [{n: spec.default for n, spec in groups[0].items()}, {}, {}]
+        rerank = _RERANK.convert(overrides.pop("rerank", False))
         for name, value in {**base.arguments, **overrides}.items():
-            if name in of_schedule:
-                schedule[name] = of_schedule[name].convert(value)
-            elif name in of_model:
-                arguments[name] = of_model[name].convert(value)
-            else:
-                raise unknown_name(f"{self.name} setting", name, [*of_model, *of_schedule])
-        return Recipe(arguments, replace(base.schedule, **schedule))
+            owners = [number for number, group in enumerate(groups) if name in group]
+            if not owners:
+                raise unknown_name(f"{self.name} setting", name, chain(*groups, ["rerank"]))
+            values[owners[0]][name] = groups[owners[0]][name].convert(value)
+        arguments, schedule, reranking = values
+        if reranking and not rerank:
+            raise InputError(f"The setting {min(reranking)} needs --rerank.")
+        reranker = replace(sized_reranking(train), **reranking) if rerank else None
+        return Recipe(arguments, replace(base.schedule, **schedule), reranker)
 
     def build(self, num_items: int, recipe: Recipe) -> Model:
         """A new, untrained model."""
-        return self.builder(num_items, **recipe.arguments)
+        model = self.builder(num_items, **recipe.arguments)
+        return model if recipe.reranking is None else Reranked(model, recipe.reranking)
 
 
+_RERANK = SettingSpec("rerank", False, (bool,))
 _entries: dict[str, ModelEntry] = {}
 
 
@@ -89,14 +95,21 @@ def register_model(
         raise InputError('register_model needs a name first, as in @register_model("my-model").')
     if builder is None:
         return functools.partial(register_model, name, **details)
-    if name in _entries:
-        raise InputError(f"A model named {name!r} is already registered. Choose another name.")
     if taken := settings_of(builder).keys() & settings_of(Schedule).keys():
         raise InputError(f"{name} has a parameter named like a training setting: {min(taken)}.")
     docstring = inspect.getdoc(getattr(builder, "func", builder)) or ""
     details.setdefault("description", docstring.partition("\n")[0])
-    _entries[name] = ModelEntry(name, builder, **details)
+    register_entry(ModelEntry(name, builder, **details))
     return builder
+
+
+def register_entry(entry: ModelEntry) -> None:
+    """Adds an entry to the zoo."""
+    if entry.name in _entries:
+        raise InputError(
+            f"A model named {entry.name!r} is already registered. Choose another name."
+        )
+    _entries[entry.name] = entry
 
 
 def model_entry(name: str) -> ModelEntry:

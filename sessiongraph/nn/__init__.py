@@ -6,6 +6,7 @@ from sessiongraph.nn.contrastive import CrossScaleContrastiveLoss
 from sessiongraph.nn.conv import DirectionAwareConv, FrequencyAwareConv, RelationalAttentionConv
 from sessiongraph.nn.decoupling import IntentDecoupling
 from sessiongraph.nn.gate import Gate
+from sessiongraph.nn.ranker import CandidateRanker
 from sessiongraph.nn.readout import SoftAttentionReadout
 from sessiongraph.nn.recurrent import PrefixBiLSTM
 from sessiongraph.nn.sage import SessionItemSAGE
@@ -15,6 +16,7 @@ from sessiongraph.nn.users import UserEmbedding
 from sessiongraph.nn.walks import WalkSampler
 
 __all__ = [
+    "CandidateRanker",
     "CatalogueSoftmaxLoss",
     "ContextClustering",
     "CrossScaleContrastiveLoss",

@@ -76,13 +76,13 @@ def _select(scores: Array, k: int) -> tuple[Array, Array, Array]:
     best, items = np.empty((len(scores), k), np.float32), np.empty((len(scores), k), np.int64)
     valid = np.empty(len(scores), np.bool_)
     for row in prange(len(scores)):
-        valid[row] = _select_in_row(scores[row], best[row], items[row])
+        valid[row] = select_best(scores[row], best[row], items[row])
     return best, items, valid
 
 
 @kernel
-def _select_in_row(scores: Array, best: Array, items: Array) -> bool:
-    """Returns false if it meets a NaN."""
+def select_best(scores: Array, best: Array, items: Array) -> bool:
+    """Fills ``best`` and ``items`` from one row of scores. Returns false if it meets a NaN."""
     k = len(best)
     for start in range(0, len(scores), _RUN):
         run = scores[start : start + _RUN]

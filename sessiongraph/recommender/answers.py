@@ -3,6 +3,7 @@
 import numbers
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,6 @@ from sessiongraph.recommender.questions import Questions
 from sessiongraph.training import Listener
 
 _ROWS_IN_A_FRAME = 1 << 18
-_SOURCES = pd.Index(["popular", "model"]).array
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,21 @@ class Answerer:
         for first in range(0, max(len(examples), 1), size):
             part = examples[first : first + size]
             score, item = np.empty((len(part), k), np.float32), np.empty((len(part), k), np.int64)
-            for rows, scores in self.scoring.batches(part):
+            source = np.full(item.shape, -1)
+            for rows, scores, batch in self.scoring.batches(part):
                 if exclude_seen or eligible is not None:
                     scores = _without(scores, eligible, part[rows] if exclude_seen else None)
-                score[rows], item[rows] = (top.cpu().numpy() for top in top_items(scores, k))
+                best, items = top_items(scores, k)
+                score[rows], item[rows] = best.cpu().numpy(), items.cpu().numpy()
+                if batch is not None:
+                    source[rows] = self.scoring.model.sources_of(batch, items).cpu().numpy()
 
             row, place = np.nonzero(score > -np.inf)
             columns = {
                 "rank": place + 1,
                 "item_id": self.items.decode(item[row, place]),
                 "score": score[row, place],
-                "source": _SOURCES.take(self.scoring.model.can_score(part)[row].astype(np.int64)),
+                "source": self._source_names.take(source[row, place]),
             }
             frame = questions.table(first + row, columns)
             frame.attrs = counts
@@ -103,6 +107,10 @@ class Answerer:
                 model.session_vectors(self.scoring.collate(examples[rows])).cpu().numpy()
             )
         return pd.DataFrame(vectors, pd.DataFrame(questions.ids).set_index([*questions.ids]).index)
+
+    @cached_property
+    def _source_names(self) -> Any:
+        return pd.Index([*self.scoring.model.source_names, "popular"]).array
 
     def _known_part(
         self, asked: Examples, fallback: str = "popular items"

@@ -57,10 +57,7 @@ def fit(
             checkpoints=checkpoints,
             **settings,
         )
-        on_validation = "test" not in run.metrics
-        references = {}
-        if not on_validation or "validation" in run.metrics:
-            references = _references(name, split, on_validation, job)
+        references = {} if run.judged is None else _references(name, run.judged, job)
         metrics = run.metrics | {"data": split.name or None, "references": references}
         history = None if plan.validate_only else log.events
         trained = Trained(
@@ -121,7 +118,7 @@ def update(trained: Trained, data: Source, options: LogOptions, job: Job) -> Tra
             )
             metrics["examples"] |= {"test": len(test), "unseen_labels": count_misses(ranks)}
             metrics["test"] = ranking_metrics(ranks)
-            metrics["references"] = _references(trained.name, split, False, job)
+            metrics["references"] = _references(trained.name, split, job)
         before = replace(trained, options=log.options, metrics=metrics)
         if not len(fresh):
             return before
@@ -150,12 +147,10 @@ def _learn(
     return replace(trained, model=model, items=events.items, history=events, metrics=metrics)
 
 
-def _references(name: str, split: Split, on_validation: bool, job: Job) -> dict[str, Any]:
+def _references(name: str, split: Split, job: Job) -> dict[str, Any]:
     """What models that only count get on the same examples."""
     return {
-        reference: run_experiment(
-            reference, split, device=job.device, validate_only=on_validation, epochs=1
-        ).metrics["validation" if on_validation else "test"]
+        reference: run_experiment(reference, split, device=job.device, epochs=1).metrics["test"]
         for reference in [*REFERENCES, *["user-popular"] * split.train.by_user]
         if reference != name
     }

@@ -40,8 +40,8 @@ class Recommender:
         seed: Decides every random number.
         device: ``"cpu"``, ``"cuda"`` or ``"cuda:N"``.
         verbose: Whether progress and notices go to standard error.
-        settings: Settings of the model and its training, such as ``epochs``. The others follow the
-            dataset's recipe, or the size of the data.
+        settings: Settings of the model and its training, such as ``epochs`` or ``rerank``. The
+            others follow the dataset's recipe, or the size of the data.
 
     Raises:
         InputError: From any method, for whatever is the caller's to fix.
@@ -49,7 +49,7 @@ class Recommender:
 
     def __init__(
         self,
-        model: str = "hearint",
+        model: str = "auto",
         *,
         seed: int = 0,
         device: str | torch.device = "cpu",
@@ -121,9 +121,9 @@ class Recommender:
 
         Returns:
             The columns ``session_id`` (a list's position) or ``user_id``, ``rank`` from 1,
-            ``item_id``, ``score``, and ``source``, which is ``"popular"`` for a session with no
-            known item and else ``"model"``. Its ``attrs`` count the ``unknown_clicks`` and the
-            ``fallback_sessions``.
+            ``item_id``, ``score``, and ``source``: ``"model"``, a re-ranker's source such as
+            ``"seen"`` or ``"neighbours"``, or ``"popular"`` where nothing is known. Its ``attrs``
+            count the ``unknown_clicks`` and the ``fallback_sessions``.
         """
         first, *rest = self.recommend_in_parts(data, k, **options)
         return pd.concat([first, *rest], ignore_index=True) if rest else first
@@ -192,7 +192,8 @@ class Recommender:
     def session_embeddings(self, data: Source, **options: Any) -> pd.DataFrame:
         """A row for each session, NaN if it has no known item.
 
-        Its inner products with :meth:`item_embeddings` rank the items as :meth:`recommend` does.
+        Its inner products with :meth:`item_embeddings` rank the items as the model does before
+        any re-ranking.
         """
         return self._answerer.session_embeddings(self._questions(data, **options))
 

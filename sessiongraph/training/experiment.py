@@ -9,6 +9,7 @@ from sessiongraph.data import Split, hold_out
 from sessiongraph.errors import InputError
 from sessiongraph.evaluation import count_misses, rank_labels, ranking_metrics
 from sessiongraph.models import Model, Recipe, model_entry
+from sessiongraph.models.sizing import can_validate
 from sessiongraph.training.catch_up import catch_up
 from sessiongraph.training.checkpoints import Checkpoints
 from sessiongraph.training.devices import find_device, new_model
@@ -18,12 +19,17 @@ from sessiongraph.training.loop import Trainer
 
 @dataclass(frozen=True)
 class Run:
-    """A model, its recipe, the loop that trained it, and the content of ``metrics.json``."""
+    """A model, its recipe, the loop that trained it, and the content of ``metrics.json``.
+
+    ``judged`` has the examples behind its final figures as the test part, and what it had learned
+    by then. It is ``None`` if there were none.
+    """
 
     model: Model
     recipe: Recipe
     trainer: Trainer
     metrics: dict[str, Any]
+    judged: Split | None
 
 
 def run_experiment(
@@ -58,22 +64,25 @@ def run_experiment(
     recipe = entry.recipe(split.name, split.train, **settings)
     schedule, trainer = recipe.schedule, Trainer(seed, listener or Listener(), checkpoints)
 
-    train, validation = split.train, None
-    if validate_only or schedule.epochs is None:
+    train, validation, judged = split.train, None, None
+    if validate_only or schedule.epochs is None or (recipe.reranking and can_validate(train)):
         train, is_held = hold_out(split.train, split.validation)
         validation = split.train[is_held]
     model = new_model(entry, recipe, train.sessions.num_items, device, seed)
     trainer.fit(model, train, schedule, validation)
+    for note in model.notes():
+        trainer.listener.notice(note)
 
     counts, reports = {"train": len(train if validate_only else split.train)}, {}
     if validation is not None:
+        judged = Split(split.name, train, validation := model.unlearned(validation))
         ranks = rank_labels(model, validation)
         counts["validation"], reports["validation"] = len(ranks), ranking_metrics(ranks)
         counts["unseen_labels"] = count_misses(ranks)
         if not validate_only:
             model = catch_up(trainer, entry, recipe, model, split.train, is_held)
     if split.test is not None and not validate_only:
-        ranks = rank_labels(model, split.test)
+        judged, ranks = split, rank_labels(model, split.test)
         counts |= {"test": len(ranks), "unseen_labels": count_misses(ranks)}
         reports["test"] = ranking_metrics(ranks)
 
@@ -84,6 +93,7 @@ def run_experiment(
         "settings": recipe.settings,
         "examples": counts,
         "epochs": [asdict(epoch) for epoch in trainer.history],
+        "notes": model.notes(),
         **reports,
     }
-    return Run(model, recipe, trainer, metrics)
+    return Run(model, recipe, trainer, metrics, judged)

@@ -15,7 +15,7 @@ SMALL = {"channels": 16, "session_channels": 8, "num_contexts": 6, "batch_size":
 
 def scores_of(model, examples):
     result = torch.empty(len(examples), model.num_items)
-    for rows, scores in Scoring(model).batches(examples):
+    for rows, scores, _ in Scoring(model).batches(examples):
         result[rows] = scores
     return result
 

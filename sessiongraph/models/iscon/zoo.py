@@ -1,7 +1,10 @@
 """ISCON, and the ablation of its paper's table 3."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from sessiongraph.data import Examples
 from sessiongraph.models.iscon.model import ISCON
@@ -19,8 +22,9 @@ ISCON_RECIPES = {
 
 
 def size_iscon(train: Examples) -> Recipe:
-    """The recipe for other data."""
-    return Recipe(schedule=replace(sized_schedule(train).schedule, **_RATES))
+    """The recipe for other data, whose epochs have about as many steps as Reddit's."""
+    batch_size = int(np.clip(2 ** round(np.log2(max(len(train), 1) / 100)), 32, 1024))
+    return Recipe(schedule=replace(sized_schedule(train).schedule, batch_size=batch_size, **_RATES))
 
 
 _VARIANTS = {
