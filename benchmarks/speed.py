@@ -107,9 +107,9 @@ def beside_bare(function, num_items, sessions, **turns):
     }
 
 
-def briefly_trained(seed, data):
+def briefly_trained(model, seed, data):
     """Speed does not depend on how well the model has learned."""
-    return sg.Recommender(seed=seed, epochs=1, batch_size=1024, verbose=False).fit(data)
+    return sg.Recommender(model, seed=seed, epochs=1, batch_size=1024, verbose=False).fit(data)
 
 
 def prefixes_of(examples):
@@ -118,7 +118,7 @@ def prefixes_of(examples):
 
 
 def answering(seed, data):
-    recommender, test = briefly_trained(seed, data), load_split(data).test
+    recommender, test = briefly_trained("hearint", seed, data), load_split(data).test
     model, lists = recommender.model_, prefixes_of(test)
     one_by_one = iter(lists)
     cases = {

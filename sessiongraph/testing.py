@@ -30,7 +30,7 @@ def check_model(name: str, *, device: str = "cpu", **settings: Any) -> None:
         AssertionError: Says which rule the model breaks.
     """
     split = _small_split()
-    options: dict[str, Any] = {"max_epochs": 2, "batch_size": 64} | settings
+    options: dict[str, Any] = {"max_epochs": 2, "batch_size": 128} | settings
     run = run_experiment(name, split, device=device, **options)
     model = run.model
     assert split.test is not None
@@ -63,10 +63,10 @@ def _expect(condition: bool, problem: str) -> None:
 
 
 def _small_split() -> Split:
-    sessions = generate_shop(num_sessions=180, num_items=100, num_users=20)
+    sessions = generate_shop(num_sessions=430, num_items=100, num_users=20)
     # The last training click is of a new item, which only the catch-up meets.
-    sessions.item[sessions.ptr[150] - 1] = 100
-    examples, is_test = Examples.from_sessions(sessions), np.arange(len(sessions)) >= 150
+    sessions.item[sessions.ptr[400] - 1] = 100
+    examples, is_test = Examples.from_sessions(sessions), np.arange(len(sessions)) >= 400
     return Split("check", examples.select_sessions(~is_test), examples[is_test[examples.session]])
 
 

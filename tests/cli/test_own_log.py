@@ -31,10 +31,12 @@ def test_train_says_what_it_understood_and_shows_the_references():
     for part in "item 'item_id'", "300 sessions", "60 items", "From 2026-", "latest 30 of 300":
         assert part in understood
     assert "learns the test part too" in result.stderr
-    assert all(name in result.stdout for name in ("hearint", "popular", "recent"))
+    assert all(name in result.stdout for name in ("auto", "popular", "recent"))
 
 
-@pytest.mark.parametrize("model", [f"hearint {QUICK}", "recent", "popular"])
+@pytest.mark.parametrize(
+    "model", [f"hearint {QUICK}", "popular --rerank --user-col none", "recent", "popular"]
+)
 def test_metrics_from_recommends_csv_equal_evaluates(model):
     frame = shop_frame()
     frame[:1100].to_csv("train.csv", index=False)

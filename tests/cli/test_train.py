@@ -10,7 +10,7 @@ from sessiongraph.datasets import DATASETS
 from sessiongraph.models import list_models
 from tests.helpers import REPOSITORY, run
 
-QUICK = "--epochs 1 --batch-size 1000 --set channels=8 --set max_length=3"
+QUICK = "--model hearint --epochs 1 --batch-size 1000 --set channels=8 --set max_length=3"
 
 
 def test_train_prints_what_it_writes():
@@ -98,7 +98,7 @@ def test_listings():
 
 def test_a_plugin_adds_its_model():
     plugin = REPOSITORY / "examples" / "custom_readout.py"
-    result = run(f"train --plugin '{plugin}' --model hearint-mean {QUICK}")
+    result = run(f"train --plugin '{plugin}' {QUICK} --model hearint-mean")
     assert result.exit_code == 0
     assert "hearint-mean" in result.stdout
 

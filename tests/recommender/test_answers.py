@@ -115,7 +115,7 @@ def test_mistakes_are_named(fitted, call, message):
 
 
 def test_a_nan_score_is_an_error():
-    model = sg.Recommender(**SMALL).fit(ASKED)
+    model = sg.Recommender("hearint", **SMALL).fit(ASKED)
     model.model_.position.weight.data.fill_(torch.nan)
     with pytest.raises(FloatingPointError):
         model.recommend(ASKED)

@@ -34,7 +34,7 @@ def register_feature(
     name: str, width: int, *, personal: bool = False
 ) -> Callable[[Function], Function]:
     """Decorates a function of an :class:`Evidence` and its examples x candidates items, which
-    returns ``width`` arrays that broadcast to that shape. ``rerank_features`` then takes its name."""
+    returns ``width`` arrays that broadcast to that shape. ``rerank_features`` takes its name."""
     return _register(FEATURES, name, width, personal)
 
 
