@@ -13,7 +13,7 @@ _FEWEST_SESSIONS_TO_VALIDATE = 50
 
 def can_validate(train: Examples) -> bool:
     """Whether there are enough sessions to hold some out."""
-    return np.count_nonzero(np.bincount(train.session)) >= _FEWEST_SESSIONS_TO_VALIDATE
+    return int(np.count_nonzero(np.bincount(train.session))) >= _FEWEST_SESSIONS_TO_VALIDATE
 
 
 def sized_reranking(train: Examples | None) -> Reranking:

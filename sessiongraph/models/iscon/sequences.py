@@ -52,8 +52,8 @@ def finished_sessions(histories: Histories, longest: int) -> Sequences:
         next_start[passes.last[has_past]] = histories.opened[has_past]
         start, end = (sessions.time[sessions.ptr[passes.source + n] - n] for n in (0, 1))
         facts[:, 0], facts[:, 2] = (end - start) / 1e9, (next_start - end) / 1e9
-    arrays = {"facts": facts, "ptr": passes.ptr, "last": passes.last}
-    return _tensors(**arrays) | {"edge_index": session_item_edges(finished)}
+    sequences = _tensors(facts=facts, ptr=passes.ptr, last=passes.last)
+    return sequences | {"edge_index": session_item_edges(finished)}
 
 
 BUILDERS = {"latest": latest_items, "current": current_items, "finished": finished_sessions}

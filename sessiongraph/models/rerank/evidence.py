@@ -117,10 +117,8 @@ class Evidence:
         """The sessions that share the most with each example. Late and rare items count more."""
         index, asked = self.knowledge.index, self._searched
         rarity = np.log1p(len(index.postings.sizes) / (1 + index.postings.holders[asked.item]))
-        limits = {"count": _NEIGHBOURS, "sample": _SESSIONS_PER_ITEM}
-        return index.neighbours(
-            asked, _CLICK_DECAY**asked.back * rarity, self.knowledge.size_factor, **limits
-        )
+        weight, factor = _CLICK_DECAY**asked.back * rarity, self.knowledge.size_factor
+        return index.neighbours(asked, weight, factor, count=_NEIGHBOURS, sample=_SESSIONS_PER_ITEM)
 
     @cached_property
     def after_last(self) -> Tally:

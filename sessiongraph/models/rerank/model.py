@@ -194,8 +194,9 @@ class Reranked(Model):
         shape = len(examples), min(self.candidates, self.num_items), len(self.ranker.mean)
         x, y = torch.empty(shape, dtype=torch.half), torch.empty(len(examples), dtype=torch.long)
         for batch, label in self._batches(examples):
-            features = describe(batch)[1]
-            row, place = torch.nonzero(batch.candidates == label.unsqueeze(1), as_tuple=True)
+            features = describe(batch)[1].cpu()
+            assert batch.candidates is not None
+            row, place = (label.unsqueeze(1) == batch.candidates).nonzero().T.cpu()
             x[size : size + len(row)], y[size : size + len(row)] = features[row], place
             size += len(row)
         self.ranker.standardise_like(x[: size : size // 2000 + 1])
