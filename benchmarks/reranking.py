@@ -5,6 +5,7 @@
 Cells with the same data and seed share one trained base model, which is kept in `runs/bases`.
 """
 
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from sessiongraph.data.sessions import ranges
 from sessiongraph.datasets import load_split
 from sessiongraph.evaluation import rank_labels, ranking_metrics
 from sessiongraph.models import model_entry
-from sessiongraph.training import Checkpoints, run_experiment
+from sessiongraph.training import Checkpoints, Listener, run_experiment
 from sessiongraph.training.checkpoints import StageProgress
 
 DATA = "tmall", "retailrocket", "diginetica", "reddit", "foursquare"
@@ -41,6 +42,15 @@ class SharedBase(Checkpoints):
         )
 
 
+class BaseClock(Listener):
+    """Adds up the base model's epochs that ran now, and did not come from a shared base."""
+
+    seconds = 0.0
+
+    def epoch_done(self, epoch):
+        self.seconds += epoch.train_seconds * (epoch.stage != "re-ranker")
+
+
 def train(split, seed, settings, **options):
     of_base = [str(value) for name, value in settings.items() if not name.startswith("rerank")]
     folder = Path("runs", "bases", f"{split.name}-{seed}-{'-'.join(of_base)}")
@@ -59,8 +69,16 @@ def is_repeat(examples):
 
 def on_test(seed, data, **settings):
     split = load_split(data)
-    run, repeat = train(split, seed, settings), is_repeat(split.test)
-    results = {"epochs": run.metrics["epochs"], "repeat_share": repeat.mean()}
+    clock, started = BaseClock(), time.perf_counter()
+    run, repeat = train(split, seed, settings, listener=clock), is_repeat(split.test)
+    epochs = run.metrics["epochs"]
+    results = {
+        "epochs": epochs,
+        "base_seconds": sum(e["train_seconds"] for e in epochs if e["stage"] != "re-ranker"),
+        # The re-ranker's features and epochs, and the evaluations that both models need.
+        "other_seconds": time.perf_counter() - started - clock.seconds,
+        "repeat_share": repeat.mean(),
+    }
     for name, model in {"auto": run.model, "base": run.model.base}.items():
         ranks = rank_labels(model, split.test)
         parts = {name: ranks, f"{name}, repeats": ranks[repeat], f"{name}, new": ranks[~repeat]}

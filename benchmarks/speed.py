@@ -144,6 +144,22 @@ def answering(seed, data):
     return results
 
 
+def auto_beside_its_base(seed, data):
+    recommenders = {name: briefly_trained(name, seed, data) for name in ("auto", "hearint")}
+    assert recommenders["auto"].model_.active
+    lists, results = prefixes_of(load_split(data).test), {}
+    one_by_one = iter(lists)
+    cases = {
+        "batch": (lambda recommender: recommender.recommend(lists), {"rounds": 2}),
+        "single": (lambda r: r.recommend([next(one_by_one)]), {"rounds": 30, "calls": 50}),
+    }
+    for case, (ask, turns) in cases.items():
+        times = take_turns({name: partial(ask, r) for name, r in recommenders.items()}, **turns)
+        results |= {f"{case}_{name}_ms": 1e3 * t for name, t in times.items()}
+        results[f"{case}_ratio"] = times["auto"] / times["hearint"]
+    return results
+
+
 def start_up(seed):
     """A second run, on so little data that all its time is starting."""
     with tempfile.TemporaryDirectory() as folder:
@@ -173,6 +189,7 @@ def start_up(seed):
 def cells():
     yield Cell("step_tmall", training_step, {"data": "tmall"})
     yield Cell("answers_tmall", answering, {"data": "tmall"})
+    yield Cell("auto_tmall", auto_beside_its_base, {"data": "tmall"})
     yield Cell("start-up", start_up, {})
 
 

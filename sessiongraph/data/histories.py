@@ -91,7 +91,7 @@ class Histories:
         end[filled] = timeline.place[(stop - begun)[filled]] + begun[filled]
         current, opened = np.searchsorted(ordered.ptr, end) - begun, None
         if ordered.time is not None:
-            opened = np.full(len(session), ordered.time.max(initial=0) if now is None else now)
+            opened = np.full(len(session), now or 0)
             opened[filled] = ordered.time[ordered.ptr[current[filled]]]
         user = sessions.user[session] if sessions.user is not None else np.full_like(end, ANONYMOUS)
         return cls(ordered, timeline.user_ptr[owner], end, current, user, opened)

@@ -19,7 +19,7 @@ from sessiongraph.state import resize_buffers_on_load
 Scorer = Callable[[Batch], Tensor]
 
 # Weights, gradients, Adam's two moments, the best epoch, and a checkpoint on its way to the disk.
-_COPIES_IN_TRAINING = 10
+COPIES_IN_TRAINING = 10
 _SCORES_AT_ONCE = 1 << 24  # 64 MiB of float32.
 _LARGEST_BATCH = 1024
 
@@ -148,4 +148,4 @@ class Model(torch.nn.Module):
 
     def training_bytes(self, batch_size: int) -> int:
         """About how much memory training takes, apart from the data."""
-        return _COPIES_IN_TRAINING * sum(tensor.nbytes for tensor in self.state_dict().values())
+        return COPIES_IN_TRAINING * sum(tensor.nbytes for tensor in self.state_dict().values())

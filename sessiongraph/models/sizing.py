@@ -23,7 +23,7 @@ def sized_reranking(train: Examples | None) -> Reranking:
     users = train.sessions.user_keys[train.sessions.user_keys != ANONYMOUS]
     if not train.by_user and len(users) - len(np.unique(users)) < 0.1 * len(train.sessions):
         return Reranking()
-    features = Reranking.rerank_features + ",history,clock"
+    features = Reranking.rerank_features + ",history" + ",clock" * (train.sessions.time is not None)
     # ISCON's item vectors are so wide that comparing them would cost more than all the rest.
     features = features.replace(",similarity", "") if train.by_user else features
     return Reranking(rerank_sources="seen,history,neighbours", rerank_features=features)

@@ -12,7 +12,8 @@ from sessiongraph.data import Examples, Sessions
 from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.data.sessions import ANONYMOUS, Flags, Integers
 from sessiongraph.errors import check_range
-from sessiongraph.models.base import Model, Stage
+from sessiongraph.memory import check_memory
+from sessiongraph.models.base import COPIES_IN_TRAINING, Model, Stage
 from sessiongraph.models.iscon import sequences
 from sessiongraph.models.iscon.contexts import SessionContexts
 from sessiongraph.models.iscon.predictors import ContextPredictor, ItemPredictor
@@ -20,6 +21,7 @@ from sessiongraph.models.recipe import Schedule
 from sessiongraph.nn import UserEmbedding
 
 _EXAMPLES_AT_ONCE = 1024
+_SCORE_COPIES = 6  # The output layer's parts, their sum, the softmax and its gradient.
 
 
 class ISCON(Model):
@@ -69,10 +71,13 @@ class ISCON(Model):
 
     def observe(self, sessions: Sessions) -> None:
         super().observe(sessions)
-        users = torch.from_numpy(sessions.user_keys)
-        for module in self.modules():
-            if isinstance(module, UserEmbedding):
-                module.add(users[users != ANONYMOUS])
+        users = torch.from_numpy(sessions.user_keys[sessions.user_keys != ANONYMOUS]).unique()
+        tables = [module for module in self.modules() if isinstance(module, UserEmbedding)]
+        needed = COPIES_IN_TRAINING * 4 * len(users) * sum(table.weight.size(1) for table in tables)
+        remedy = "Lower the setting channels, or pass --min-user-events."
+        check_memory(needed, f"Training ISCON on {len(users):,} users", remedy)
+        for table in tables:
+            table.add(users)
 
     def stages(
         self, train: Examples, validation: Examples | None, schedule: Schedule
@@ -123,6 +128,9 @@ class ISCON(Model):
 
     def session_vectors(self, batch: Data) -> Tensor:
         return F.pad(self.item_predictor.query(batch, self._given_contexts(batch)), (0, 1), value=1)
+
+    def training_bytes(self, batch_size: int) -> int:
+        return super().training_bytes(batch_size) + 4 * _SCORE_COPIES * batch_size * self.num_items
 
     def context_scores(self, batch: Data) -> Tensor:
         """The logit of each context that was found, for each example."""

@@ -43,22 +43,25 @@ def history(evidence: Evidence, candidates: Integers) -> Columns:
 def clock(evidence: Evidence, candidates: Integers) -> Columns:
     """How long ago the user had it, and whether at this time of the day or the week.
 
-    Within a session the time is its last click's, so a request needs no time of its own.
+    Within a session the time is its last click's, so a request needs no time of its own. Minutes
+    hardly count, so a list of clicks, which has no times, is described much like a log's session.
     """
     past, histories = evidence.past, evidence.histories
-    time = histories.sessions.time
-    if time is None or histories.opened is None:
-        return [np.zeros((1, 1))] * 8
-    last = time[histories.stop - 1]
-    now = np.where(histories.begun, last, histories.opened)
-    hours = (now[past.row] - time[past.click]).clip(min=0).astype(np.float32) / np.float32(_HOUR)
+    hours, idle = np.zeros(len(past.item), np.float32), np.zeros(len(candidates))
+    if (time := histories.sessions.time) is not None and histories.opened is not None:
+        last = time[histories.stop - 1]
+        now = np.where(histories.begun, last, histories.opened)
+        hours[:], idle = (
+            (now[past.row] - time[past.click]).clip(min=0) / _HOUR,
+            (now - last) / _HOUR,
+        )
 
     def in_phase(period: int) -> Array:
         return np.exp(4 * np.cos(np.float32(2 * np.pi / period) * hours) - 4) * (hours > period / 2)
 
     decayed = (1 / (1 + (hours / span) ** 2) for span in (1, 24, 168, 720))
-    since = past.is_latest * np.log(hours + 0.01)
+    since = past.is_latest * np.log1p(hours)
     *counts, since = Tally.of(past.ptr, past.item, *decayed, in_phase(24), in_phase(168), since).at(
         candidates
     )
-    return *np.log1p(counts), since, np.log((now - last).clip(min=0) / _HOUR + 0.01)[:, None]
+    return *np.log1p(counts), since, np.log1p(idle.clip(min=0))[:, None]
