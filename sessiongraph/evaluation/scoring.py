@@ -33,8 +33,8 @@ class Scoring:
         if self.model.personal:  # One user's examples share much of their work.
             scored = scored[np.argsort(examples.histories.stop[scored], kind="stable")]
         for rows in self.cut(scored):
-            batch = self.collate(examples[rows])
-            with torch.no_grad():
+            with torch.inference_mode():
+                batch = self.collate(examples[rows])
                 scores = self._score(batch)
             yield rows, scores, batch
         for rows in self.cut(np.flatnonzero(~can_score)):

@@ -12,7 +12,9 @@ from sessiongraph.ops.dispatch import Array, as_array, fits_cpu_kernel
 
 def take_rows(x: Tensor, index: Tensor) -> Tensor:
     """``x[index]`` for a matrix."""
-    return _Take.apply(x, index) if fits_cpu_kernel(x) else x.index_select(0, index)
+    if x.requires_grad and fits_cpu_kernel(x):  # Only the gradient has a kernel.
+        return _Take.apply(x, index)
+    return x.index_select(0, index)
 
 
 def sum_rows(x: Tensor, index: Tensor, size: int) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -29,7 +30,16 @@ class Questions:
     def table(self, rows: Integers, columns: dict[str, Any]) -> pd.DataFrame:
         """Answers to these questions, between their first id column and any other."""
         lead, *others = ((name, ids.take(rows)) for name, ids in self.ids.items())
-        return pd.DataFrame(dict([lead, *columns.items(), *others]), copy=False)
+        names, arrays = zip(lead, *columns.items(), *others, strict=True)
+        frame = pd.DataFrame(dict(enumerate(arrays)), pd.RangeIndex(len(rows)), copy=False)
+        frame.columns = _header(names).view()
+        return frame
+
+
+@cache
+def _header(names: tuple[str, ...]) -> pd.Index:
+    """An index of text takes as long to make as the rest of a small frame."""
+    return pd.Index(names)
 
 
 def from_lists(
