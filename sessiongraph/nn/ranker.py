@@ -7,7 +7,7 @@ from sessiongraph.nn.common import Dense
 
 
 class CandidateRanker(torch.nn.Module):
-    r"""Scores each candidate from its standardised features and from a summary of its rivals.
+    r"""Scores each candidate from its standardised features.
 
     Args:
         in_channels (int): Number :math:`F` of features.
@@ -26,11 +26,12 @@ class CandidateRanker(torch.nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.zeros(in_channels))
         self.register_buffer("spread", torch.ones(in_channels))
-        self.first = Dense(in_channels, channels, "selu")
-        self.attention = torch.nn.Linear(channels, 1, bias=False)
-        self.rivals = torch.nn.Linear(channels, channels // 2, bias=False)
-        self.second = Dense(channels, channels // 2)
-        self.output = torch.nn.Linear(channels // 2, 1, bias=False)
+        self.layers = torch.nn.Sequential(
+            Dense(in_channels, channels, "selu"),
+            Dense(channels, channels // 2),
+            torch.nn.ReLU(),
+            torch.nn.Linear(channels // 2, 1, bias=False),
+        )
 
     def standardise_like(self, x: Tensor) -> None:
         """Takes each feature's mean and spread from a sample. A constant one is then ignored."""
@@ -40,9 +41,4 @@ class CandidateRanker(torch.nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = ((x - self.mean) / self.spread).clamp_(-10, 10)
-        hidden = self.first(x.flatten(0, 1))
-        own, attention = (
-            layer(hidden).unflatten(0, x.shape[:2]) for layer in (self.second, self.attention)
-        )
-        rivals = self.rivals(attention.softmax(1).mT @ hidden.unflatten(0, x.shape[:2]))
-        return self.output((own + rivals).relu()).squeeze(2) + attention.squeeze(2)
+        return self.layers(x.flatten(0, 1)).view(x.shape[:2])

@@ -26,7 +26,7 @@ from sessiongraph.ops import label_rank
 _JUDGED_ONE_IN = 5
 _FEWEST_EXAMPLES = 200
 _MOST_EXAMPLES = 50_000  # Their features are kept in memory.
-_EPOCHS, _BATCH, _LR, _LAST_LR_SHARE = 8, 128, 0.005, 0.1
+_EPOCHS = 8
 _CUTOFF = 20
 
 
@@ -199,16 +199,15 @@ class Reranked(Model):
             row, place = (label.unsqueeze(1) == batch.candidates).nonzero().T.cpu()
             x[size : size + len(row)], y[size : size + len(row)] = features[row], place
             size += len(row)
-        self.ranker.standardise_like(x[: size : size // 2000 + 1])
+        if size:
+            self.ranker.standardise_like(x[: size : size // 2000 + 1])
         return Stage(
             name="re-ranker",
             parameters=list(self.ranker.parameters()),
             size=size,
             batch=lambda rows: Data(x=x[rows].float(), y=y[rows]),
             loss=lambda batch: F.cross_entropy(self.ranker(batch.x), batch.y),
-            schedule=Schedule(
-                epochs, batch_size=_BATCH, lr=_LR, lr_decay=_LAST_LR_SHARE ** (1 / epochs)
-            ),
+            schedule=_schedule(size, epochs),
             stop_on=None,
         )
 
@@ -223,6 +222,12 @@ class Reranked(Model):
     def _base_scorer(self) -> Scorer:
         score = self.base.scorer()
         return lambda batch: score(batch.base)
+
+
+def _schedule(size: int, epochs: int) -> Schedule:
+    """Few examples still get enough steps. The learning rate ends near a tenth of its start."""
+    batch_size = int(np.clip(size // 32, 32, 128))
+    return Schedule(epochs, batch_size=batch_size, lr=0.005, lr_decay=0.1 ** (1 / epochs))
 
 
 def _is_judge(examples: Examples) -> Flags:
