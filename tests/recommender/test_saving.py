@@ -44,6 +44,19 @@ def test_a_model_of_each_released_format_opens_whole(version):
     assert "new" in model.update(pd.DataFrame({"visit": 1, "what": ["001", "new"], "ts": 0})).items_
 
 
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_reranked_iscon_of_each_released_format_answers_as_it_did(version):
+    folder = KEPT_MODELS / f"format-{version}"
+    model = sg.Recommender.load(folder / "auto-iscon", verbose=False)
+    asked = {"users": ["u1", "u2", "new"], "at": "2026-04-01"}
+    pd.testing.assert_frame_equal(
+        model.recommend([["001", "007"], [], ["003"]], k=5, **asked),
+        pd.read_csv(folder / "auto-iscon.csv", dtype={"item_id": str}),
+        check_dtype=False,
+        atol=1e-4,
+    )
+
+
 def test_a_model_is_replaced_only_on_request_and_other_files_stay(fitted):
     fitted.save("model")
     Path("model/weights-notes.json").write_text("mine")
