@@ -15,7 +15,7 @@ from sessiongraph.training.loop import Trainer
 _EPOCHS = 2
 _EARLIER_PER_NEW = 2  # Earlier examples are mixed in, so that the model does not forget them.
 _LEAST_STEPS = 100  # In fewer, Adam moves a new item too little from its random start.
-_LR_FACTOR = 0.4
+_LR_FACTORS = 0.15, 0.4  # Far above the rate that training ended at, it undoes the last epochs.
 
 
 def catch_up(
@@ -51,7 +51,8 @@ def catch_up(
     )
     with seeded(trainer.seed, name, len(examples)):
         replayed = earlier[torch.randperm(len(earlier))[:replays].numpy()]
-    brief = replace(schedule, epochs=_EPOCHS, lr=_LR_FACTOR * schedule.lr)
+    factor = float(np.clip(schedule.lr_decay**4, *_LR_FACTORS))
+    brief = replace(schedule, epochs=_EPOCHS, lr=factor * schedule.lr)
     trainer.fit(grown, examples[np.concatenate([new, replayed])], brief, prefix=f"{name} ")
     return grown
 
