@@ -57,7 +57,7 @@ def reading(seed):
             "10m_s": partial(ours, paths[LARGE]),
             "bare_10m_s": partial(bare, paths[LARGE]),
         }
-        times = take_turns(functions, rounds=5)
+        times = take_turns(functions, rounds=9)
     return times | {
         "10m_over_1m": times["10m_s"] / times["1m_s"],
         "over_bare": times["10m_s"] / times["bare_10m_s"],

@@ -7,7 +7,7 @@ from torch_geometric.index import ptr2index
 from torch_geometric.utils import segment, softmax
 
 from sessiongraph.ops.attention_cpu import FusedAttention, is_sorted
-from sessiongraph.ops.dispatch import as_array, fits_cpu_kernel
+from sessiongraph.ops.dispatch import as_array, fits_cpu_kernel, run_kernel
 
 
 def relational_attention(
@@ -47,7 +47,7 @@ def relational_attention(
     """
     edges = ptr, source, edge_type, edge_mask
     if fits_cpu_kernel(query, key, value, relation):
-        return FusedAttention.apply(query, key, value, relation, *edges, negative_slope)
+        return run_kernel(FusedAttention, query, key, value, relation, *edges, negative_slope)
     alpha = attention_weights(query, key, relation, *edges, negative_slope)
     return segment(alpha.unsqueeze(-1) * value.index_select(0, source), ptr)
 

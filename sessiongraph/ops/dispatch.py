@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -31,6 +32,13 @@ def fits_cpu_kernel(*tensors: Tensor | None) -> bool:
             return False
     tracing = torch.compiler.is_compiling()
     return not tracing and _kernels_allowed.get() and not torch.is_autocast_enabled("cpu")
+
+
+def run_kernel(function: type[torch.autograd.Function], *arguments: Any) -> Tensor:
+    """``function.apply``, without autograd's fixed cost where no gradient is recorded."""
+    if torch.is_grad_enabled():
+        return function.apply(*arguments)
+    return function.forward(SimpleNamespace(save_for_backward=lambda *_: None), *arguments)
 
 
 def as_array(tensor: Tensor) -> Array:

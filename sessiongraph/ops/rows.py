@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from sessiongraph.jit import kernel
-from sessiongraph.ops.dispatch import Array, as_array, fits_cpu_kernel
+from sessiongraph.ops.dispatch import Array, as_array, fits_cpu_kernel, run_kernel
 
 
 def take_rows(x: Tensor, index: Tensor) -> Tensor:
@@ -20,7 +20,7 @@ def take_rows(x: Tensor, index: Tensor) -> Tensor:
 def sum_rows(x: Tensor, index: Tensor, size: int) -> Tensor:
     """Row ``g`` of the result is the sum of the rows of ``x`` whose ``index`` is ``g``."""
     if fits_cpu_kernel(x):  # Torch's CPU kernel sorts the index first, which costs more.
-        return _Sum.apply(x, index, size)
+        return run_kernel(_Sum, x, index, size)
     return x.new_zeros(size, x.size(1)).index_add_(0, index, x)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from sessiongraph.jit import kernel
-from sessiongraph.ops.dispatch import Array, as_array, fits_cpu_kernel
+from sessiongraph.ops.dispatch import Array, as_array, fits_cpu_kernel, run_kernel
 
 _SHORTEST = np.float32(1e-12)  # The floor that F.normalize puts under a length.
 
@@ -17,7 +17,7 @@ _SHORTEST = np.float32(1e-12)  # The floor that F.normalize puts under a length.
 def with_length(x: Tensor, length: float = 1.0) -> Tensor:
     """``length * F.normalize(x, dim=-1)``."""
     if x.dim() == 2 and fits_cpu_kernel(x):
-        return FusedScaling.apply(x, np.float32(length))
+        return run_kernel(FusedScaling, x, np.float32(length))
     return length * F.normalize(x, dim=-1)
 
 
