@@ -46,6 +46,11 @@ class Clicks:
         return replace(self, sessions=replace(self.sessions, item=events.item[self.row]))
 
 
+def gap_seconds(gap: float | None) -> float:
+    """The gap that was asked for, or else :data:`DEFAULT_GAP`."""
+    return DEFAULT_GAP if gap is None else gap
+
+
 def sessionise(events: Events, gap: float | None = None) -> Clicks:
     """Sorts each session's clicks, and the sessions by their start. Ties keep the rows' order.
 
@@ -63,7 +68,7 @@ def sessionise(events: Events, gap: float | None = None) -> Clicks:
             _sort_within_groups(row, ptr, key)
 
     if events.time is not None and (gap is not None or events.session is None):
-        pauses = np.diff(events.time[row]) > (DEFAULT_GAP if gap is None else gap) * 1e9
+        pauses = np.diff(events.time[row]) > gap_seconds(gap) * 1e9
         begins = np.concatenate([[True], pauses, [True]])
         begins[ptr] = True
         ptr = np.flatnonzero(begins)

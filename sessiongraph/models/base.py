@@ -93,6 +93,11 @@ class Model(torch.nn.Module):
         return (self.item_count > 0).cpu().numpy()
 
     @property
+    def popularity(self) -> Tensor:
+        """Each item's count, scaled to below 1, so that it only breaks a model's ties."""
+        return self.item_count / (self.item_count.max() + 1)
+
+    @property
     def scoring_batch_size(self) -> int:
         """How many examples to score at once."""
         return min(max(_SCORES_AT_ONCE // self.num_items, 1), _LARGEST_BATCH)

@@ -1,13 +1,12 @@
 """Models that learn nothing but counts. They show what a trained model adds."""
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data
 
 from sessiongraph.data import Examples
-from sessiongraph.data.sessions import ranges
 from sessiongraph.models.base import Model
+from sessiongraph.models.neighbours import Prefixes
 from sessiongraph.models.registry import register_model
 
 
@@ -24,8 +23,7 @@ class Recent(Model):
     """The session's own items, newest first, then popular ones."""
 
     def score(self, batch: Batch) -> Tensor:
-        popularity = self.item_count / (self.item_count.max() + 1)  # Below every own item's score.
-        scores = popularity.repeat(batch.num_graphs, 1)
+        scores = self.popularity.repeat(batch.num_graphs, 1)
         cell = batch.click_batch * self.num_items + batch.x[batch.click_index]
         recency = 1 + 1 / (1 + batch.click_position)
         scores.view(-1).scatter_reduce_(0, cell, recency, "amax")
@@ -42,13 +40,11 @@ class UserPopular(Model):
         super().__init__(num_items, max_length=max_length)
 
     def collate(self, examples: Examples) -> Data:
-        histories = examples.histories
-        lengths = np.minimum(histories.stop - histories.start, self.max_length)
-        item = histories.sessions.item[ranges(histories.stop - lengths, lengths)]
-        return Data(item=torch.from_numpy(item), lengths=torch.from_numpy(lengths))
+        past = Prefixes.of(examples.histories, self.max_length)
+        return Data(item=torch.from_numpy(past.item), lengths=torch.from_numpy(past.lengths))
 
     def score(self, batch: Data) -> Tensor:
         counts = self.item_count.new_zeros(len(batch.lengths), self.num_items)
         cell = torch.repeat_interleave(batch.lengths) * self.num_items + batch.item
         counts.view(-1).index_add_(0, cell, counts.new_ones(len(cell)))
-        return counts.add_(self.item_count / (self.item_count.max() + 1))
+        return counts.add_(self.popularity)

@@ -37,9 +37,9 @@ def describe(trained: Trained, k: int) -> pd.DataFrame:
 
 def of_sessions(trained: Trained, log: Log) -> pd.DataFrame:
     model = model_with_contexts(trained)
-    sessions = log.clicks.numbered_as(log.events.renumbered(trained.items)).sessions
+    sessions = log.clicks_in(trained.items).sessions
     known = Examples.from_sessions(sessions).restrict_to(model.known_items).sessions
-    role, first = "session" if "session" in log.ids else "user", sessions.ptr[:-1]
+    role, first = log.owner_role, sessions.ptr[:-1]
     columns = {f"{role}_id": log.ids_of(role, log.clicks.row[first])}
     if sessions.time is not None:
         columns["start"] = pd.to_datetime(sessions.time[first])

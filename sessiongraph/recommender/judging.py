@@ -32,7 +32,7 @@ def label_ranks(
         f"{len(ranks):,} examples. {count_misses(ranks):,} have a label that training never saw, "
         "and count as misses."
     )
-    role = "session" if "session" in log.ids else "user"
+    role = log.owner_role
     return pd.DataFrame(
         {
             f"{role}_id": log.ids_of(role, rows),

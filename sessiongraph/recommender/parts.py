@@ -94,7 +94,7 @@ def divide(data: Source, plan: Plan, options: LogOptions, listener: Listener) ->
 
 def examples_to_test(log: Log, items: Vocabulary, pasts: Pasts | None, by_user: bool) -> Examples:
     """All of a log's examples, with the numbers of ``items``, after their users' ``pasts``."""
-    clicks = log.clicks.numbered_as(log.events.renumbered(items))
+    clicks = log.clicks_in(items)
     examples = Examples.from_sessions(clicks.sessions, min_length=0, by_user=by_user)
     if log.labelled is not None:
         examples = examples[log.labelled[clicks.row]]

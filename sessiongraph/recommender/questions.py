@@ -14,7 +14,7 @@ from sessiongraph.data import UNKNOWN, Examples, Sessions
 from sessiongraph.data.keys import id_keys
 from sessiongraph.data.log import Log, LogOptions
 from sessiongraph.data.log.times import UNREADABLE, read_times
-from sessiongraph.data.sessionise import DEFAULT_GAP, group_events
+from sessiongraph.data.sessionise import gap_seconds, group_events
 from sessiongraph.data.sessions import ANONYMOUS, Integers, offsets
 from sessiongraph.errors import InputError
 from sessiongraph.recommender.trained import Trained
@@ -65,12 +65,12 @@ def from_lists(
 
 def from_log(log: Log, at: int | None, trained: Trained) -> Questions:
     """Each session id, or each user of a log with no sessions, in the order of their first rows."""
-    clicks = log.clicks.numbered_as(log.events.renumbered(trained.items))
+    clicks = log.clicks_in(trained.items)
     first_rows = clicks.row[clicks.sessions.ptr[:-1]]
     group = group_events(log.events)[0]
     latest = pd.Series(np.arange(len(first_rows))).groupby(group[first_rows]).max().to_numpy()
     rows = first_rows[latest]
-    roles = ["session"] if "session" in log.ids else ["user"]
+    roles = [log.owner_role]
     if len(pd.unique(log.events.owner[rows])) < len(rows):  # One session id under several users.
         roles.append("user")
     examples = replace(_after(clicks.sessions, latest, at), by_user=trained.by_user)
@@ -110,7 +110,7 @@ def _renewed(examples: Examples, at: int | None, trained: Trained) -> Examples:
     sessions = examples.sessions
     if at is None or sessions.time is None or sessions.user is None or not trained.reads_pasts:
         return examples
-    gap = DEFAULT_GAP if trained.options.session_gap is None else trained.options.session_gap
+    gap = gap_seconds(trained.options.session_gap)
     user = sessions.user[examples.session]
     idle = np.flatnonzero((examples.stop > examples.start) & (user != ANONYMOUS))
     idle = idle[at - sessions.time[examples.stop[idle] - 1] > gap * 1e9]

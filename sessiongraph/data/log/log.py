@@ -11,6 +11,7 @@ from sessiongraph.data.examples import Examples
 from sessiongraph.data.log.options import LogOptions
 from sessiongraph.data.sessionise import Clicks
 from sessiongraph.data.sessions import Flags, Integers, offsets
+from sessiongraph.data.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,15 @@ class Log:
     options: LogOptions
     notes: list[str]
     labelled: Flags | None = None
+
+    @property
+    def owner_role(self) -> str:
+        """Whose ids name its results: the session's, or the user's in a log with no sessions."""
+        return "session" if "session" in self.ids else "user"
+
+    def clicks_in(self, items: Vocabulary) -> Clicks:
+        """Its clicks with the numbers of ``items``, and ``UNKNOWN`` for other items."""
+        return self.clicks.numbered_as(self.events.renumbered(items))
 
     def examples(self, clicks: Clicks, by_user: bool) -> Examples:
         """The examples in some of this log's clicks."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sessiongraph.data.log.log import Log
-from sessiongraph.data.sessionise import DEFAULT_GAP, group_events
+from sessiongraph.data.sessionise import gap_seconds, group_events
 from sessiongraph.data.sessions import ANONYMOUS
 
 
@@ -46,7 +46,7 @@ def _on_sessions(log: Log) -> Iterator[str]:
     if events.session is None and events.time is None:
         yield "No sessions and no times, so each user's events are one session."
     elif events.time is not None and (events.session is None or gap is not None):
-        seconds = DEFAULT_GAP if gap is None else gap
+        seconds = gap_seconds(gap)
         idle = f"{seconds / 60:g} minutes" if seconds > 60 else f"{seconds:g} seconds"
         yield f"A session ends after {idle} with no event; --session-gap changes that."
     if sessions.user is not None and (anonymous := (sessions.user == ANONYMOUS).sum()):

@@ -59,7 +59,7 @@ class NeighbourModel(Model):
         return Data(**dict(zip(("row", "item", "vote"), kept, strict=True)), rows=len(examples))
 
     def score(self, batch: Data) -> Tensor:
-        scores = (self.item_count / (self.item_count.max() + 1) - 1).repeat(batch.rows, 1)
+        scores = (self.popularity - 1).repeat(batch.rows, 1)
         return scores.index_put_((batch.row, batch.item), batch.vote.float())
 
 

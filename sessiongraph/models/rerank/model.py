@@ -182,7 +182,6 @@ class Reranked(Model):
         return describe
 
     def _batches(self, examples: Examples) -> Iterator[tuple[Rerankable, Tensor]]:
-        self.eval()
         for start in range(0, len(examples), self.scoring_batch_size):
             part = examples[start : start + self.scoring_batch_size]
             yield self.collate(part).to(self.device), torch.from_numpy(part.label).to(self.device)
