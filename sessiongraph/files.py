@@ -12,14 +12,13 @@ _PARTIAL = ".sessiongraph-partial"
 
 
 @contextmanager
-def open_atomically(path: Path) -> Iterator[BinaryIO]:
-    """Leaves either the old file or the whole new one, whatever interrupts the writing."""
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write to. Whatever interrupts that leaves the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}{_PARTIAL}")
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
+        yield partial
+        with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
@@ -28,8 +27,15 @@ def open_atomically(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def open_atomically(path: Path) -> Iterator[BinaryIO]:
+    """See :func:`replacing`."""
+    with replacing(path) as partial, partial.open("wb") as file:
+        yield file
+
+
 def write_atomically(path: Path, content: bytes) -> None:
-    """See :func:`open_atomically`."""
+    """See :func:`replacing`."""
     with open_atomically(path) as file:
         file.write(content)
 

@@ -1,18 +1,38 @@
 """Saving and loading a module's fitted state."""
 
+import errno
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
+from sessiongraph.files import replacing
 
-def tensor_bytes(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
+
+def tensor_bytes(tensors: Mapping[str, Tensor]) -> bytes:
     """The content of a safetensors file. Tensors may be on any device, and may share memory."""
-    options: dict[str, Any] = {"copy": True, "memory_format": torch.contiguous_format}
-    copies = {name: tensor.to("cpu", **options) for name, tensor in tensors.items()}
-    return safetensors.torch.save(copies, metadata)
+    return safetensors.torch.save(_apart(tensors))
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
+    """Writes such a file atomically, without holding a second copy of it in memory."""
+    with replacing(path) as partial:
+        try:
+            safetensors.torch.save_file(_apart(tensors), partial, metadata)
+        except safetensors.SafetensorError as error:
+            raise OSError(errno.EIO, str(error)) from error
+
+
+def _apart(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Safetensors refuses tensors that share memory."""
+    users = Counter(tensor.untyped_storage().data_ptr() for tensor in tensors.values())
+    return {
+        name: tensor.to("cpu", copy=users[tensor.untyped_storage().data_ptr()] > 1).contiguous()
+        for name, tensor in tensors.items()
+    }
 
 
 def resize_buffers_on_load(module: torch.nn.Module) -> None:

@@ -73,6 +73,7 @@ def _small_split() -> Split:
 def _scores(model: Model, examples: Examples, batch_size: int | None = None) -> Tensor:
     result = torch.empty(len(examples), model.num_items)
     for rows, scores, _ in Scoring(model, batch_size).batches(examples):
+        assert isinstance(scores, Tensor)
         wanted = (len(rows), model.num_items), torch.float32
         found = tuple(scores.shape), scores.dtype
         _expect(found == wanted, f"Scores must have the shape and type {wanted}, not {found}.")

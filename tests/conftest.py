@@ -1,7 +1,12 @@
+import os
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import settings
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # It counts only before Triton is imported.
 
 from sessiongraph.data import Examples, Split
 from sessiongraph.datasets.demo import generate_shop
@@ -11,6 +16,11 @@ from sessiongraph.models import registry
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # The tensors here are tiny, and a second thread only waits.
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ from sessiongraph.datasets.demo import generate_shop
 
 REPOSITORY = Path(__file__).parent.parent
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+needs_cuda = pytest.mark.cuda
 needs_real_data = pytest.mark.skipif(
     not os.environ.get("SESSIONGRAPH_MIRROR"), reason="needs SESSIONGRAPH_MIRROR"
 )

@@ -21,6 +21,9 @@ from sessiongraph.cli.tables import print_run
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _INTERRUPTED = 130
+_deterministic_option = click.option(
+    "--deterministic", is_flag=True, help="Make one seed give one result on a GPU. It is slower."
+)
 
 
 def _parse_settings(
@@ -54,6 +57,7 @@ def _parse_settings(
 @click.option("--batch-size", type=int, help="Examples in a step.")
 @click.option("--seed", default=0, show_default=True, help="Decides every random number.")
 @device_option
+@_deterministic_option
 @click.option(
     "--set",
     "settings",
@@ -73,6 +77,7 @@ def train(
     rerank: bool | None,
     seed: int,
     device: str,
+    deterministic: bool,
     settings: dict[str, Any],
     **options: Any,
 ) -> None:
@@ -83,11 +88,12 @@ def train(
     shortcuts = {"epochs": epochs, "batch_size": batch_size, "rerank": rerank or None}
     settings |= {name: value for name, value in shortcuts.items() if value is not None}
     model_entry(model).recipe(**settings)  # Or --set seed=1 would pass for a keyword.
-    recommender = Recommender(model, seed=seed, device=device, **settings)
     name = f"{model}-{Path(data if isinstance(data, str) else data[0]).stem}"
-    folder = nullcontext(out) if out or options["resume"] else _new_folder(name)
-    with folder as out, _explaining_interrupts(out):
-        print_run(recommender.fit(data, out=out, **options).metrics_)
+    with _training_on(device, deterministic) as device:
+        recommender = Recommender(model, seed=seed, device=device, **settings)
+        folder = nullcontext(out) if out or options["resume"] else _new_folder(name)
+        with folder as out, _explaining_interrupts(out):
+            _report(recommender.fit(data, out=out, **options).metrics_)
 
 
 @click.command()
@@ -96,21 +102,50 @@ def train(
 @click.option("--out", type=_FOLDER, required=True, help="The folder for the updated model.")
 @learning_options
 @device_option
+@_deterministic_option
 @plugin_option
 @reader_options
-def update(folder: Path, data: tuple[str, ...], out: Path, device: str, **options: Any) -> None:
+def update(
+    folder: Path, data: tuple[str, ...], out: Path, device: str, deterministic: bool, **options: Any
+) -> None:
     """Continue the model in DIR on newer events, and their new items.
 
     It prints how the model did on those events before it learned them.
     """
     from sessiongraph.recommender import Recommender
 
-    with _explaining_interrupts(out):
-        print_run(Recommender.load(folder, device=device).update(data, out=out, **options).metrics_)
+    with _training_on(device, deterministic) as device, _explaining_interrupts(out):
+        _report(Recommender.load(folder, device=device).update(data, out=out, **options).metrics_)
+
+
+@contextmanager
+def _training_on(device: str, deterministic: bool) -> Iterator[str]:
+    from sessiongraph import team
+    from sessiongraph.training import devices
+
+    with team.joined(device) as device, devices.deterministic(deterministic):
+        yield device
+
+
+def _report(metrics: dict[str, Any]) -> None:
+    from sessiongraph import team
+
+    team.by_leader(lambda: print_run(metrics))
 
 
 @contextmanager
 def _new_folder(name: str) -> Iterator[Path]:
+    from sessiongraph import team
+
+    folder = team.by_leader(lambda: _claim_folder(name))
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):  # It goes only if a mistake has left it empty.
+            folder.rmdir()
+
+
+def _claim_folder(name: str) -> Path:
     """Creating it claims it, also against a run that starts at the same moment."""
     Path("runs").mkdir(exist_ok=True)
     for number in itertools.count(1):
@@ -118,11 +153,7 @@ def _new_folder(name: str) -> Iterator[Path]:
         with suppress(FileExistsError):
             folder.mkdir()
             break
-    try:
-        yield folder
-    finally:
-        with suppress(OSError):  # It goes only if a mistake has left it empty.
-            folder.rmdir()
+    return folder
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from sessiongraph.errors import InputError
 SPLIT_KINDS = ("time", "user")
 USUAL_TEST_SHARE = 0.1
 _VALIDATED_PER_USER = 0.1
+_MOST_VALIDATED = 20_000
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,14 @@ def hold_out(examples: Examples, held: Flags | None = None) -> tuple[Examples, F
     """Parts the latest examples from the earlier ones, for validation.
 
     It takes the ``held`` clicks, if an example is among them. Otherwise it takes 5% of the
-    sessions, and on small data up to 20%, to get a thousand.
+    sessions, but at most 20,000, and on small data up to 20%, to get a thousand.
 
     Returns:
         The earlier examples, over sessions with no held-out click, and which ones are held out.
     """
     if held is None or not held[examples.stop].any():
         usable = np.unique(examples.session)
-        size = max(len(usable) // 20, min(len(usable) // 5, 1000), 1)
+        size = max(min(len(usable) // 20, _MOST_VALIDATED), min(len(usable) // 5, 1000), 1)
         held = examples.sessions.click_session >= usable[-size]
     is_held = held[examples.stop]
     if is_held.all() or not is_held.any():

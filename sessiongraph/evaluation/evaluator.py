@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from sessiongraph import team
 from sessiongraph.data import UNKNOWN, Examples
 from sessiongraph.errors import InputError
 from sessiongraph.evaluation.metrics import CUTOFFS, MISS, ranking_metrics
@@ -26,10 +27,12 @@ def rank_labels(
         raise InputError("The model has seen no sessions. Call its observe(sessions) first.")
     examples = examples.restrict_to(scoring.known)
     possible = np.flatnonzero(examples.label != UNKNOWN)
-    ranks = np.full(len(examples), MISS)
-    for rows, scores, _ in scoring.batches(examples[possible]):
-        label = torch.from_numpy(examples.label[possible[rows]]).to(scores.device)
-        ranks[possible[rows]] = label_rank(scores, label).cpu().numpy()
+    own = examples[team.share(possible)]
+    ranks, found = np.full(len(examples), MISS), np.empty(len(own))
+    for rows, scores, _ in scoring.batches(own):
+        label = torch.from_numpy(own.label[rows]).to(model.device)
+        found[rows] = label_rank(scores, label).cpu().numpy()
+    ranks[possible] = team.reunited(found)
     return ranks
 
 

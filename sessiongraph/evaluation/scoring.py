@@ -10,6 +10,9 @@ from torch_geometric.data import Batch
 from sessiongraph.data import Examples
 from sessiongraph.data.sessions import Flags, Integers
 from sessiongraph.models import Model
+from sessiongraph.ops import LARGE_CATALOGUE, Products
+
+_CHUNKED_BATCH = 1024
 
 
 class Scoring:
@@ -22,11 +25,14 @@ class Scoring:
     def __init__(self, model: Model, batch_size: int | None = None) -> None:
         self.model = model.eval()
         self.known: Flags = model.known_items
-        self.batch_size = batch_size or model.scoring_batch_size
         with torch.no_grad():
-            self._score = model.scorer()
+            chunked = model.chunked_scorer() if model.num_items > LARGE_CATALOGUE else None
+            self._score = chunked or model.scorer()
+        self.batch_size = batch_size or (_CHUNKED_BATCH if chunked else model.scoring_batch_size)
 
-    def batches(self, examples: Examples) -> Iterator[tuple[Integers, Tensor, Batch | None]]:
+    def batches(
+        self, examples: Examples
+    ) -> Iterator[tuple[Integers, Tensor | Products, Batch | None]]:
         """Yields row numbers, scores and the batch. Rows that make no batch get popularity."""
         can_score = self.model.can_score(examples)
         scored = np.flatnonzero(can_score)
@@ -37,7 +43,7 @@ class Scoring:
                 batch = self.collate(examples[rows])
                 scores = self._score(batch)
             yield rows, scores, batch
-        for rows in self.cut(np.flatnonzero(~can_score)):
+        for rows in self.cut(np.flatnonzero(~can_score), self.model.scoring_batch_size):
             yield rows, self.model.item_count.repeat(len(rows), 1), None
 
     def collate(self, examples: Examples) -> Batch:
@@ -45,7 +51,8 @@ class Scoring:
         batch, device = self.model.collate(examples), self.model.device
         return batch if device.type == "cpu" else batch.to(device)
 
-    def cut(self, rows: Integers) -> Iterator[Integers]:
+    def cut(self, rows: Integers, size: int | None = None) -> Iterator[Integers]:
         """The row numbers of each batch."""
-        for start in range(0, len(rows), self.batch_size):
-            yield rows[start : start + self.batch_size]
+        size = size or self.batch_size
+        for start in range(0, len(rows), size):
+            yield rows[start : start + size]

@@ -2,6 +2,19 @@
 
 from sessiongraph.models import auto  # noqa: F401
 from sessiongraph.models.base import Model, Stage
+from sessiongraph.models.baselines import (
+    COTREC,
+    CSRM,
+    DHCN,
+    GCEGNN,
+    HIDE,
+    NARM,
+    SRGNN,
+    STAMP,
+    TAGNN,
+    AttenMixer,
+    GRU4Rec,
+)
 from sessiongraph.models.embedding import EmbeddingModel
 from sessiongraph.models.hearint import HEARINT_RECIPES, HearInt, size_hearint
 from sessiongraph.models.iscon import ISCON, ISCON_RECIPES
@@ -12,12 +25,23 @@ from sessiongraph.models.registry import create_model, list_models, model_entry,
 from sessiongraph.models.rerank import Reranked
 
 __all__ = [
+    "COTREC",
+    "CSRM",
+    "DHCN",
+    "GCEGNN",
     "HEARINT_RECIPES",
+    "HIDE",
     "ISCON",
     "ISCON_RECIPES",
+    "NARM",
+    "SRGNN",
+    "STAMP",
     "STAN",
+    "TAGNN",
     "VSKNN",
+    "AttenMixer",
     "EmbeddingModel",
+    "GRU4Rec",
     "HearInt",
     "ItemKNN",
     "Model",

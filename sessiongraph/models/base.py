@@ -14,6 +14,8 @@ from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.data.sessions import Flags, Integers
 from sessiongraph.errors import InputError, check_range
 from sessiongraph.models.recipe import Schedule
+from sessiongraph.nn import LazyAdam
+from sessiongraph.ops import Products
 from sessiongraph.state import resize_buffers_on_load
 
 Scorer = Callable[[Batch], Tensor]
@@ -26,7 +28,7 @@ _LARGEST_BATCH = 1024
 
 def adam(parameters: Sequence[torch.nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
     """The default optimiser, which updates an item table in one fused pass over its memory."""
-    return torch.optim.Adam(parameters, schedule.lr, weight_decay=schedule.weight_decay, fused=True)
+    return LazyAdam(parameters, schedule.lr, weight_decay=schedule.weight_decay, fused=True)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ class Stage:
             on the validation examples, or the stage's own measure. With ``None`` the schedule
             must have a number of epochs.
         together: A number for each example. Shuffling keeps examples with equal numbers in a row.
+        sparse: The parameters whose gradients are sparse.
+        replayable: Whether a GPU may replay the step as a CUDA graph. The batch must then come from
+            ``collate`` and ``attach``. The loss must read nothing back, make no shape that depends
+            on a value, and leave out the examples past ``len(batch.y)``, which are fillers.
+        before_replay: What the loss does on the host, which a replay would leave out.
+        after_epoch: Runs in evaluation mode, before validation.
     """
 
     name: str
@@ -56,6 +64,10 @@ class Stage:
     optimizer: Callable[[Sequence[torch.nn.Parameter], Schedule], torch.optim.Optimizer] = adam
     stop_on: str | Callable[[], float] | None = "ndcg@20"
     together: Integers | None = None
+    sparse: Sequence[torch.nn.Parameter] = ()
+    replayable: bool = False
+    before_replay: Callable[[], None] = lambda: None
+    after_epoch: Callable[[], object] = lambda: None
 
 
 class Model(torch.nn.Module):
@@ -130,6 +142,10 @@ class Model(torch.nn.Module):
     def scorer(self) -> Scorer:
         """:meth:`score` for many batches in a row. It is valid until the model changes."""
         return self.score
+
+    def chunked_scorer(self) -> Callable[[Batch], Products] | None:
+        """:meth:`scorer` for a large catalogue, in a model whose scores are inner products."""
+        return None
 
     def sources_of(self, batch: Batch, items: Tensor) -> Tensor:
         """Where these items of a batch that was just scored came from, in :attr:`source_names`."""

@@ -21,6 +21,8 @@ class Schedule:
         lr_decay: The factor on the learning rate after every ``decay_every`` epochs.
         decay_every: Epochs between two cuts of the learning rate.
         weight_decay: Adam's coupled weight decay.
+        softmax_samples: Random items in each step's softmax, or 0 for all items. With ``None``
+            an embedding model takes 4,096 if it has over 100,000 items, and else all.
     """
 
     epochs: int | None = None
@@ -31,6 +33,7 @@ class Schedule:
     lr_decay: float = 0.6
     decay_every: int = 1
     weight_decay: float = 0.0
+    softmax_samples: int | None = None
 
     def __post_init__(self) -> None:
         if self.epochs is not None:
@@ -38,7 +41,7 @@ class Schedule:
         check_range(1, max_epochs=self.max_epochs, patience=self.patience)
         check_range(1, batch_size=self.batch_size, decay_every=self.decay_every)
         check_range(0, 1, lr_decay=self.lr_decay)
-        check_range(0, weight_decay=self.weight_decay)
+        check_range(0, weight_decay=self.weight_decay, softmax_samples=self.softmax_samples or 0)
         check_positive(lr=self.lr)
 
     def lr_at(self, epoch: int) -> float:

@@ -4,7 +4,10 @@ import math
 
 import torch
 from torch import Tensor
+from torch_geometric.typing import Adj
+from torch_geometric.utils import is_sparse, to_edge_index
 
+from sessiongraph.errors import InputError
 from sessiongraph.ops import dense
 
 
@@ -26,6 +29,31 @@ def reset_uniform(module: torch.nn.Module, channels: int) -> None:
     bound = 1 / math.sqrt(channels)
     for parameter in module.parameters():
         torch.nn.init.uniform_(parameter, -bound, bound)
+
+
+def as_edges(adjacency: Adj, values: Tensor | None = None) -> tuple[Tensor, Tensor | None]:
+    """An ``edge_index`` and the edges' values, also from a sparse matrix.
+
+    As everywhere in PyG, such a matrix is transposed: its rows are the edges' ends. ``values``
+    that are given stand in for its own, in the order of its entries.
+    """
+    if not is_sparse(adjacency):
+        return adjacency, values
+    if isinstance(adjacency, Tensor) and adjacency.layout == torch.sparse_coo:
+        adjacency = adjacency.coalesce()
+    edge_index, own = to_edge_index(adjacency)
+    has_own = isinstance(adjacency, Tensor) or adjacency.has_value()
+    return edge_index.flip(0), own if values is None and has_own else values
+
+
+def count_heads(channels: int, most: int, **setting: int | None) -> int:
+    """The setting, which must divide the width, or else its largest divisor up to ``most``."""
+    [(name, heads)] = setting.items()
+    if heads is None:
+        return max(count for count in range(1, most + 1) if channels % count == 0)
+    if heads < 1 or channels % heads:
+        raise InputError(f"The setting {name} must divide channels ({channels}), but is {heads}.")
+    return heads
 
 
 def count_sessions(batch: Tensor, batch_size: int | None) -> int:

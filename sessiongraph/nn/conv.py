@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch_geometric.nn import MessagePassing
+from torch_geometric.typing import Adj
 
-from sessiongraph.nn.common import reset_uniform
+from sessiongraph.nn.common import as_edges, reset_uniform
 from sessiongraph.ops import attention_weights, relational_attention, sort_edges
 
 Nodes = Tensor | tuple[Tensor, Tensor]
@@ -23,7 +24,10 @@ class RelationalAttentionConv(MessagePassing):
         \alpha_{ij} = \mathrm{softmax}_j \, \mathrm{LeakyReLU} \left(
         \mathbf{a}_{r_{ij}}^{\top} (\mathbf{x}_i \odot \mathbf{x}_j) \right)
 
-    Edges may come in any order. No self-loop is added, so a node that receives nothing gets zeros.
+    Edges may come in any order, or as a transposed ``SparseTensor`` or torch sparse matrix whose
+    values are their types. A GPU sorts them, unless they are an ``EdgeIndex`` that is sorted by
+    receiver. No self-loop is added, so a node that receives nothing gets zeros.
+
     It runs as one fused op, unless attention weights, a hook, an explainer or a subclass needs
     :meth:`propagate`.
 
@@ -68,11 +72,13 @@ class RelationalAttentionConv(MessagePassing):
     def forward(
         self,
         x: Nodes,
-        edge_index: Tensor,
-        edge_type: Tensor,
+        edge_index: Adj,
+        edge_type: Tensor | None = None,
         edge_mask: Tensor | None = None,
         return_attention_weights: bool | None = None,
     ) -> Output:
+        edge_index, edge_type = _with_values(edge_index, edge_type, "edge_type")
+        edge_type = edge_type.long()
         if edge_type.shape != edge_index.shape[1:]:
             raise ValueError(f"Got {edge_index.size(1)} edges, but {len(edge_type)} edge types.")
         by_head = self.relation.shape[1:]
@@ -83,7 +89,8 @@ class RelationalAttentionConv(MessagePassing):
         key, query = (first, second) if self.flow == "source_to_target" else (second, first)
         sender, receiver = self._ends(edge_index)
 
-        ptr, order = sort_edges(receiver, len(query))
+        by_receiver = "is_sorted_by_col" if self.flow == "source_to_target" else "is_sorted_by_row"
+        ptr, order = sort_edges(receiver, len(query), getattr(edge_index, by_receiver, False))
         live = None if edge_mask is None else edge_mask[order]
         edges = ptr, sender[order], edge_type[order], live, self.negative_slope
         if not (return_attention_weights or self._needs_propagate()):
@@ -168,11 +175,12 @@ class FrequencyAwareConv(RelationalAttentionConv):
     def forward(
         self,
         x: Nodes,
-        edge_index: Tensor,
-        edge_weight: Tensor,
+        edge_index: Adj,
+        edge_weight: Tensor | None = None,
         edge_mask: Tensor | None = None,
         return_attention_weights: bool | None = None,
     ) -> Output:
+        edge_index, edge_weight = _with_values(edge_index, edge_weight, "edge_weight")
         edge_type = self.classify(x, edge_index, edge_weight)
         return super().forward(x, edge_index, edge_type, edge_mask, return_attention_weights)
 
@@ -188,3 +196,10 @@ class FrequencyAwareConv(RelationalAttentionConv):
         share = (weight / total[receiver]).nan_to_num(0)
         edge_type = torch.bucketize(share, self.boundaries.float(), right=True)
         return edge_type.masked_fill(loop, len(self.boundaries))
+
+
+def _with_values(adjacency: Adj, values: Tensor | None, name: str) -> tuple[Tensor, Tensor]:
+    edge_index, values = as_edges(adjacency, values)
+    if values is None:
+        raise ValueError(f"Give '{name}', or a sparse matrix that holds it as its values.")
+    return edge_index, values

@@ -3,8 +3,11 @@
 import torch
 from torch import Tensor
 
+from sessiongraph.errors import unknown_name
 from sessiongraph.nn.common import Dense, count_sessions, reset_uniform
 from sessiongraph.ops import sum_rows, take_rows
+
+CLICK_INPUTS = ("positions", "tanh", "plain")
 
 
 class SoftAttentionReadout(torch.nn.Module):
@@ -21,6 +24,9 @@ class SoftAttentionReadout(torch.nn.Module):
 
     Args:
         channels (int): Width :math:`F` of clicks, positions and sessions.
+        click_input (str, optional): What :math:`\mathbf{z}_t` is: as above for ``"positions"``,
+            :math:`\tanh(\mathbf{x}_t)` for ``"tanh"``, or :math:`\mathbf{x}_t` for ``"plain"``.
+            (default: :obj:`"positions"`)
 
     Shapes:
         - **input:** ``x`` :math:`(C, F)`, session of each row ``batch`` :math:`(C,)`, and
@@ -29,10 +35,13 @@ class SoftAttentionReadout(torch.nn.Module):
         - **output:** :math:`(B, F)`, also when :math:`B = 1`
     """
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, *, click_input: str = "positions") -> None:
         super().__init__()
-        self.channels = channels
-        self.lin_position = Dense(2 * channels, channels, "tanh")
+        if click_input not in CLICK_INPUTS:
+            raise unknown_name("click input", click_input, CLICK_INPUTS)
+        self.channels, self.click_input = channels, click_input
+        if click_input == "positions":
+            self.lin_position = Dense(2 * channels, channels, "tanh")
         self.lin_click = Dense(channels, channels, bias=False)
         self.lin_mean = Dense(channels, channels)
         self.lin_weight = Dense(channels, 1, bias=False)
@@ -53,8 +62,11 @@ class SoftAttentionReadout(torch.nn.Module):
         live = x.new_ones(len(x), 1) if mask is None else mask.unsqueeze(1).to(x.dtype)
         x = x if mask is None else x * live
         mean = sum_rows(x, batch, size) / sum_rows(live, batch, size).clamp(min=1)
-        pos = torch.zeros_like(x) if pos is None else pos
-        placed = self.lin_position(torch.cat([x, pos], dim=1))
+        if self.click_input == "positions":
+            pos = torch.zeros_like(x) if pos is None else pos
+            placed = self.lin_position(torch.cat([x, pos], dim=1))
+        else:
+            placed = x.tanh() if self.click_input == "tanh" else x
         hidden = self.lin_click(placed) + take_rows(self.lin_mean(mean), batch)
         return sum_rows(self.lin_weight(hidden.sigmoid()) * x, batch, size)
 

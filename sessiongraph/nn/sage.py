@@ -5,7 +5,10 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.nn import SAGEConv
+from torch_geometric.typing import Adj
+from torch_geometric.utils import is_sparse
 
+from sessiongraph.nn.common import as_edges
 from sessiongraph.ops import take_rows, with_length
 
 
@@ -26,7 +29,9 @@ class SessionItemSAGE(torch.nn.Module):
 
     Shapes:
         - **input:** ``edge_index`` :math:`(2, E)`, the session and the item of each click, and
-          ``size``, the numbers :math:`(S, N)` of sessions and items
+          ``size``, the numbers :math:`(S, N)` of sessions and items. In their place may stand a
+          ``SparseTensor`` or a torch sparse matrix, transposed to :math:`(N, S)`, whose values
+          count the clicks.
         - **output:** :math:`(S, F)`, each of unit length
     """
 
@@ -40,12 +45,16 @@ class SessionItemSAGE(torch.nn.Module):
         for module in self.degree, self.first, self.second:
             module.reset_parameters()
 
-    def forward(self, edge_index: Tensor, size: tuple[int, int]) -> Tensor:
+    def forward(self, edge_index: Adj, size: tuple[int, int] | None = None) -> Tensor:
+        if size is None and not is_sparse(edge_index):
+            raise ValueError("An 'edge_index' needs 'size', the numbers of sessions and items.")
+        size = size or (edge_index.size(1), edge_index.size(0))
+        edge_index = _clicks(edge_index)
         return self.embed(self.item_states(edge_index, size), edge_index, size[0])
 
-    def item_states(self, edge_index: Tensor, size: tuple[int, int]) -> Tensor:
+    def item_states(self, edge_index: Adj, size: tuple[int, int]) -> Tensor:
         r"""Each item's input and first layer, of shape :math:`(N, 2F)`."""
-        session, item = edge_index
+        session, item = _clicks(edge_index)
         degree, session_degree = item.bincount(minlength=size[1]), self._clipped(session.bincount())
         # The mean comes first, since the layer would copy a vector for every edge of the graph.
         neighbours = session_degree[session[item.argsort(stable=True)]]
@@ -53,9 +62,9 @@ class SessionItemSAGE(torch.nn.Module):
         x, itself = self.degree(self._clipped(degree)), torch.arange(size[1], device=item.device)
         return torch.cat([x, self.first((mean, x), itself.expand(2, -1)).relu()], dim=1)
 
-    def embed(self, item_states: Tensor, edge_index: Tensor, num_sessions: int) -> Tensor:
+    def embed(self, item_states: Tensor, edge_index: Adj, num_sessions: int) -> Tensor:
         """Embeds sessions from their own items. They need not be in the states' graph."""
-        session, item = edge_index
+        session, item = _clicks(edge_index)
         present, item = item.unique(return_inverse=True)
         inputs, hidden = item_states[present].chunk(2, dim=1)
         edges = torch.stack([item, session])
@@ -88,3 +97,8 @@ class SessionItemSAGE(torch.nn.Module):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.channels}, max_degree={self.max_degree})"
+
+
+def _clicks(adjacency: Adj) -> Tensor:
+    edge_index, counts = as_edges(adjacency)
+    return edge_index if counts is None else edge_index.repeat_interleave(counts.long(), dim=1)

@@ -27,6 +27,8 @@ class ShortTermEncoder(torch.nn.Module):
         num_layers (int, optional): Number of layers. (default: :obj:`1`)
         dropout (float, optional): Dropout on the attention's values and on the feed-forward
             block's output. (default: :obj:`0.0`)
+        max_length (int, optional): A length that no session exceeds. With it, several layers need
+            not read the sessions' lengths back from a GPU. (default: :obj:`None`)
 
     Shapes:
         - **input:** ``x`` :math:`(C, F)`, each session's clicks together and oldest first, sorted
@@ -35,9 +37,16 @@ class ShortTermEncoder(torch.nn.Module):
         - **output:** :math:`(B, F)`, also when :math:`B = 1`
     """
 
-    def __init__(self, channels: int, num_layers: int = 1, *, dropout: float = 0.0) -> None:
+    def __init__(
+        self,
+        channels: int,
+        num_layers: int = 1,
+        *,
+        dropout: float = 0.0,
+        max_length: int | None = None,
+    ) -> None:
         super().__init__()
-        self.channels = channels
+        self.channels, self.max_length = channels, max_length
         self.layers = torch.nn.ModuleList(_Layer(channels, dropout) for _ in range(num_layers))
         self.reset_parameters()
 
@@ -50,10 +59,12 @@ class ShortTermEncoder(torch.nn.Module):
         ptr = session_ptr(batch, count_sessions(batch, batch_size))
         *earlier_layers, last_layer = self.layers
         if earlier_layers:
-            pair_ptr, source = _all_pairs(ptr, batch)
-            pair_mask = None if mask is None else mask.index_select(0, source)
+            if x.is_cuda and self.max_length is not None:
+                pairs = _padded_pairs(ptr, batch, mask, self.max_length)
+            else:
+                pairs = _all_pairs(ptr, batch, mask)
             for layer in earlier_layers:
-                x = layer(x, x, pair_ptr, source, pair_mask)
+                x = layer(x, x, *pairs)
         # Only the last click's output is read, so it alone asks.
         last_click = take_rows(x, ptr[1:] - 1)
         return last_layer(last_click, x, ptr, torch.arange(len(x), device=x.device), mask)
@@ -87,9 +98,22 @@ class _Layer(torch.nn.Module):
         return mixed + dropout(update, self.dropout, self.training)
 
 
-def _all_pairs(ptr: Tensor, batch: Tensor) -> tuple[Tensor, Tensor]:
-    """The offsets and senders of edges to each click from every click of its session."""
+Pairs = tuple[Tensor, Tensor, Tensor | None]
+
+
+def _all_pairs(ptr: Tensor, batch: Tensor, mask: Tensor | None) -> Pairs:
+    """The offsets, senders and mask of edges to each click from every click of its session."""
     degree = ptr.diff()[batch]
     pair_ptr = F.pad(degree.cumsum(0), (1, 0))
     shift = torch.repeat_interleave(ptr[batch] - pair_ptr[:-1], degree)
-    return pair_ptr, torch.arange(len(shift), device=ptr.device) + shift
+    source = torch.arange(len(shift), device=ptr.device) + shift
+    return pair_ptr, source, None if mask is None else mask.index_select(0, source)
+
+
+def _padded_pairs(ptr: Tensor, batch: Tensor, mask: Tensor | None, length: int) -> Pairs:
+    """The same with ``length`` edges to each click, of which the spare ones are switched off."""
+    source = ptr[batch].unsqueeze(1) + torch.arange(length, device=ptr.device)
+    live = (source < ptr[1:][batch].unsqueeze(1)).flatten()
+    source = source.flatten().clamp(max=len(batch) - 1)
+    pair_ptr = torch.arange(0, len(source) + 1, length, device=ptr.device)
+    return pair_ptr, source, live if mask is None else live & mask[source]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from sessiongraph.ops import catalogue_cross_entropy, catalogue_scores, with_length
+from sessiongraph.ops import catalogue_cross_entropy, catalogue_scores, dropout, with_length
 
 
 class CatalogueSoftmaxLoss(torch.nn.Module):
@@ -22,8 +22,9 @@ class CatalogueSoftmaxLoss(torch.nn.Module):
         scale (float, optional): The factor on the inner products. (default: :obj:`1.0`)
         normalize (bool, optional): Whether queries and items are scaled to unit length, which
             makes the inner products cosines. (default: :obj:`False`)
-        product_dtype (torch.dtype, optional): What the loss multiplies in on a CPU. By default it
-            is ``bfloat16`` where the processor has instructions for it, else ``float32``.
+        dropout (float, optional): Dropout on the items in training. (default: :obj:`0.0`)
+        product_dtype (torch.dtype, optional): What the loss multiplies in. By default it is
+            ``bfloat16`` where the hardware has instructions for it, else ``float32``.
 
     Shapes:
         - **input:** ``query`` :math:`(B, F)`, ``table`` :math:`(N, F)`, ``label`` :math:`(B,)`,
@@ -36,22 +37,25 @@ class CatalogueSoftmaxLoss(torch.nn.Module):
         scale: float = 1.0,
         *,
         normalize: bool = False,
+        dropout: float = 0.0,
         product_dtype: torch.dtype | None = None,
     ) -> None:
         super().__init__()
         self.scale = scale
         self.normalize = normalize
+        self.dropout = dropout
         self.product_dtype = product_dtype
 
     def forward(
         self, query: Tensor, table: Tensor, label: Tensor, bias: Tensor | None = None
     ) -> Tensor:
+        drops = self.training and self.dropout > 0
         return catalogue_cross_entropy(
             self.as_compared(query, self.scale),
-            table,
+            dropout(self.as_compared(table), self.dropout, True) if drops else table,
             label,
             bias,
-            normalize_table=self.normalize,
+            normalize_table=self.normalize and not drops,
             product_dtype=self.product_dtype,
         ).mean()
 
@@ -65,7 +69,7 @@ class CatalogueSoftmaxLoss(torch.nn.Module):
 
     def as_compared(self, x: Tensor, scale: float = 1.0) -> Tensor:
         """Queries or items as the inner product takes them."""
-        return with_length(x, scale) if self.normalize else scale * x
+        return with_length(x, scale) if self.normalize else (x if scale == 1 else scale * x)
 
     def extra_repr(self) -> str:
         return f"scale={self.scale}, normalize={self.normalize}"

@@ -25,10 +25,12 @@ class FusedAttention(torch.autograd.Function):
         edge_mask: Tensor | None,
         negative_slope: float,
     ) -> Tensor:
-        live = np.ones(len(source), np.bool_) if edge_mask is None else as_array(edge_mask)
+        live = np.ones((len(source), query.size(1)), np.bool_)
+        if edge_mask is not None:
+            live.T[:] = as_array(edge_mask).T
         inputs = query, key, value, relation, ptr, source, edge_type
         arrays = [as_array(tensor) for tensor in inputs]
-        _check(*arrays, live)
+        _check(*arrays[4:], len(key), len(relation))
         out, ctx.alpha, ctx.gain = _forward(*arrays, live, np.float32(negative_slope))
         ctx.save_for_backward(*inputs)
         return torch.from_numpy(out)
@@ -46,30 +48,15 @@ def is_sorted(values: Array) -> bool:
 
 
 @kernel
-def _check(
-    query: Array,
-    key: Array,
-    value: Array,
-    relation: Array,
-    ptr: Array,
-    source: Array,
-    edge_type: Array,
-    live: Array,
-) -> None:
+def _check(ptr: Array, source: Array, edge_type: Array, senders: int, relations: int) -> None:
     """The kernels below check no bounds."""
-    if not (query.shape[1:] == key.shape[1:] == relation.shape[1:]):
-        raise ValueError("Queries, keys and relations must have the same heads and channels.")
-    if key.shape[:2] != value.shape[:2]:
-        raise ValueError("Keys and values must have the same rows and heads.")
-    if not (len(source) == len(edge_type) == len(live)):
-        raise ValueError("There must be one type, and one mask value, for each edge.")
-    if len(ptr) != len(query) + 1 or (np.diff(ptr) < 0).any():
-        raise IndexError("'ptr' must have one entry more than there are queries, and never fall.")
+    if (np.diff(ptr) < 0).any():
+        raise IndexError("'ptr' must never fall.")
     if ptr[0] != 0 or ptr[-1] != len(source):
         raise IndexError("An edge leads to a node that does not exist.")
-    if len(source) and (source.min() < 0 or source.max() >= len(key)):
+    if len(source) and (source.min() < 0 or source.max() >= senders):
         raise IndexError("An edge comes from a node that does not exist.")
-    if len(source) and (edge_type.min() < 0 or edge_type.max() >= len(relation)):
+    if len(source) and (edge_type.min() < 0 or edge_type.max() >= relations):
         raise IndexError("An edge type is negative, or not below the number of relations.")
 
 
@@ -94,7 +81,7 @@ def _forward(
         for h in range(heads):
             highest = np.float32(-np.inf)
             for e in range(ptr[i], ptr[i + 1]):
-                if live[e]:
+                if live[e, h]:
                     j, r, score = source[e], edge_type[e], np.float32(0)
                     for c in range(channels):
                         score += query[i, h, c] * key[j, h, c] * relation[r, h, c]
@@ -103,11 +90,11 @@ def _forward(
                     highest = max(highest, alpha[e, h])
             total = np.float32(0)
             for e in range(ptr[i], ptr[i + 1]):
-                if live[e]:
+                if live[e, h]:
                     alpha[e, h] = np.exp(alpha[e, h] - highest)
                     total += alpha[e, h]
             for e in range(ptr[i], ptr[i + 1]):
-                if live[e]:
+                if live[e, h]:
                     j, weight = source[e], alpha[e, h] / total
                     alpha[e, h] = weight
                     for c in range(value.shape[2]):

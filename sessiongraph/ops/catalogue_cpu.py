@@ -49,7 +49,7 @@ class FusedCrossEntropy(torch.autograd.Function):
         normalize: bool,
         dtype: torch.dtype,
     ) -> Tensor:
-        _check(query, table, label, bias, dtype)
+        _check(table, label)
         weights = buffers.empty(len(table), len(query), dtype)
         ctx.save_for_backward(query, table, label, weights)
         ctx.normalize, ctx.factor = normalize, np.ones(len(table), np.float32)
@@ -80,16 +80,8 @@ def _problem(ctx: Any, table: Tensor, label: Tensor, weights: Tensor) -> _Proble
     return _Problem(as_array(table), as_array(label), ctx.normalize, ctx.factor, as_array(weights))
 
 
-def _check(
-    query: Tensor, table: Tensor, label: Tensor, bias: Tensor | None, dtype: torch.dtype
-) -> None:
+def _check(table: Tensor, label: Tensor) -> None:
     """The kernels below check no bounds."""
-    if dtype not in (torch.float32, torch.bfloat16):
-        raise ValueError(f"'product_dtype' must be float32 or bfloat16, but is {dtype}.")
-    if query.dim() != 2 or query.shape[1:] != table.shape[1:]:
-        raise ValueError("The queries and the table must be matrices of one width.")
-    if label.shape != query.shape[:1] or (bias is not None and bias.shape != table.shape[:1]):
-        raise ValueError("There must be one label for each query, and one bias for each item.")
     labels = as_array(label)
     if labels.min(initial=0) < 0 or labels.max(initial=0) >= len(table):
         raise IndexError(f"A label lies outside the catalogue of {len(table)} items.")

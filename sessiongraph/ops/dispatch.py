@@ -1,8 +1,9 @@
 """When an op leaves its definition for a kernel."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,17 +13,28 @@ from torch import Tensor
 
 Array = NDArray[Any]
 
-_kernels_allowed = ContextVar("kernels_allowed", default=True)
+_HAS_TRITON = find_spec("triton") is not None
+_TRITON_TYPES = torch.float32, torch.bfloat16, torch.float16
+
+
+class _Switch(threading.local):
+    """Unlike a context variable, it can be read under ``torch.compile``."""
+
+    def __init__(self) -> None:
+        self.on = True
+
+
+_kernels = _Switch()
 
 
 @contextmanager
 def definitions_only() -> Iterator[None]:
-    """Runs every op through its plain torch definition, as it runs on a GPU."""
-    token = _kernels_allowed.set(False)
+    """Runs every op through its plain torch definition."""
+    before, _kernels.on = _kernels.on, False
     try:
         yield
     finally:
-        _kernels_allowed.reset(token)
+        _kernels.on = before
 
 
 def fits_cpu_kernel(*tensors: Tensor | None) -> bool:
@@ -31,7 +43,22 @@ def fits_cpu_kernel(*tensors: Tensor | None) -> bool:
         if tensor is not None and not (tensor.is_cpu and tensor.dtype == torch.float32):
             return False
     tracing = torch.compiler.is_compiling()
-    return not tracing and _kernels_allowed.get() and not torch.is_autocast_enabled("cpu")
+    return not tracing and _kernels.on and not torch.is_autocast_enabled("cpu")
+
+
+def fits_triton_kernel(first: Tensor, *others: Tensor | None) -> bool:
+    """They take CUDA tensors of up to 32 bits, on cards that have bfloat16 (sm_80 and newer)."""
+    if not (first.is_cuda and _HAS_TRITON and _kernels.on):
+        return False
+    fitting = (x is None or (x.is_cuda and x.dtype in _TRITON_TYPES) for x in (first, *others))
+    return all(fitting) and torch.cuda.get_device_capability(first.device)[0] >= 8
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """``tensor.to(device)``, without waiting for the work that a GPU has in its queue."""
+    if tensor.is_cpu and device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
 
 
 def run_kernel(function: type[torch.autograd.Function], *arguments: Any) -> Tensor:

@@ -1,43 +1,72 @@
 """Ranks in a catalogue. Of two items with equal scores, the lower number comes first."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from numba import prange
 from torch import Tensor
 
 from sessiongraph.jit import kernel, parallel_kernel
+from sessiongraph.ops.catalogue import Products
 from sessiongraph.ops.dispatch import Array, as_array, fits_cpu_kernel
 
 _LONGEST_INSERTION = 1000  # A longer list is quicker to get by sorting.
 _RUN = 128  # Scores that are passed over together if none of them can enter the list.
 
 
-def label_rank(scores: Tensor, label: Tensor) -> Tensor:
+def label_rank(scores: Tensor | Products, label: Tensor) -> Tensor:
     r"""The rank from 1 of each row's label among its scores :math:`(B, N)`.
 
     Raises:
         FloatingPointError: If any score is NaN.
     """
     label = label.unsqueeze(1)
-    own = scores.gather(1, label)
-    if fits_cpu_kernel(scores):
-        rank, valid = map(
-            torch.from_numpy, _count(as_array(scores), as_array(own), as_array(label))
-        )
-    else:
-        comes_first = torch.arange(scores.size(1), device=scores.device) < label
-        rank = 1 + torch.where(comes_first, scores >= own, scores > own).sum(1)
-        valid = ~scores.isnan().any(1)
-    _refuse_nan(valid)
+    if isinstance(scores, Tensor):
+        return 1 + _count_ahead(scores, scores.gather(1, label), label)
+    own, rank = scores.of(label[:, 0]).unsqueeze(1), torch.ones_like(label[:, 0])
+    for first, chunk in scores.chunks():
+        # The label's two scores may be rounded differently, and it must not pass itself.
+        place = (label - first).clamp(0, chunk.size(1) - 1)
+        chunk.scatter_(1, place, own.where(place == label - first, chunk.gather(1, place)))
+        rank += _count_ahead(chunk, own, (label - first).clamp(0, chunk.size(1)))
     return rank
 
 
-def top_items(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+def top_items(
+    scores: Tensor | Products, k: int, adjust: Callable[[Tensor, int], Tensor] = lambda x, _: x
+) -> tuple[Tensor, Tensor]:
     r"""The ``k`` best of each row of scores :math:`(B, N)`, best first, and their items.
+
+    ``adjust`` takes a chunk of the scores and its first item, and returns what is to be ranked.
 
     Raises:
         FloatingPointError: If any score is NaN.
     """
+    if isinstance(scores, Tensor):
+        return _best(adjust(scores, 0), k)
+    chunks = scores.chunks()
+    best, items = _best(adjust(next(chunks)[1], 0), k)
+    for first, chunk in chunks:
+        more, others = _best(adjust(chunk, first), k)
+        best, place = _best(torch.cat([best, more], dim=1), k)
+        items = torch.cat([items, first + others], dim=1).gather(1, place)
+    return best, items
+
+
+def _count_ahead(scores: Tensor, own: Tensor, place: Tensor) -> Tensor:
+    """How many scores are higher than ``own``, or equal to it and before its ``place``."""
+    if fits_cpu_kernel(scores):
+        ahead, valid = map(torch.from_numpy, _count(*map(as_array, (scores, own, place))))
+    else:
+        comes_first = torch.arange(scores.size(1), device=scores.device) < place
+        ahead = torch.where(comes_first, scores >= own, scores > own).sum(1)
+        valid = ~scores.isnan().any(1)
+    _refuse_nan(valid)
+    return ahead
+
+
+def _best(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     k = min(k, scores.size(1))
     if fits_cpu_kernel(scores) and 0 < k <= _LONGEST_INSERTION:
         best, items, valid = map(torch.from_numpy, _select(as_array(scores), k))
@@ -55,7 +84,7 @@ def _refuse_nan(valid: Tensor) -> None:
 
 @parallel_kernel
 def _count(scores: Array, own: Array, label: Array) -> tuple[Array, Array]:
-    rank, valid = np.empty(len(scores), np.int64), np.empty(len(scores), np.bool_)
+    count, valid = np.empty(len(scores), np.int64), np.empty(len(scores), np.bool_)
     for row in prange(len(scores)):
         mark = own[row, 0]
         before, after = scores[row, : label[row, 0]], scores[row, label[row, 0] :]
@@ -67,8 +96,8 @@ def _count(scores: Array, own: Array, label: Array) -> tuple[Array, Array]:
             ahead += after[i] > mark
             behind += after[i] <= mark
         # NaN is neither ahead nor behind.
-        rank[row], valid[row] = ahead + 1, ahead + behind == scores.shape[1]
-    return rank, valid
+        count[row], valid[row] = ahead, ahead + behind == scores.shape[1]
+    return count, valid
 
 
 @parallel_kernel

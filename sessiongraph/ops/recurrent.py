@@ -1,9 +1,12 @@
-"""An LSTM over sequences that lie end to end."""
+"""An LSTM and a GRU over sequences that lie end to end."""
+
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import PackedSequence
 
-from sessiongraph.ops.dispatch import fits_cpu_kernel
+from sessiongraph.ops.dispatch import fits_cpu_kernel, to_device
 from sessiongraph.ops.recurrent_cpu import FusedLSTM
 from sessiongraph.ops.rows import take_rows
 
@@ -33,6 +36,19 @@ def lstm_states(inputs: Tensor, index: Tensor, ptr: Tensor, weight: Tensor) -> T
             steps.append(hidden)
         states = torch.cat(steps)
     return take_rows(states, order.argsort())
+
+
+def gru_states(gru: torch.nn.GRU, x: Tensor, ptr: Tensor) -> Tensor:
+    r"""The states :math:`(P, H)` of a one-layer GRU over ``x`` :math:`(P, F)`, from zero states.
+
+    ``ptr`` is where each sequence starts, then :math:`P`. On a GPU it is read back.
+    """
+    order, sizes = _step_by_step(ptr.cpu())
+    order, back = to_device(order, x.device), to_device(order.argsort(), x.device)
+    # cuDNN multiplies in TF32, whose rounding would make a score depend on its batch.
+    with torch.backends.cudnn.flags(False) if x.is_cuda and not gru.training else nullcontext():
+        states = gru(PackedSequence(take_rows(x, order), torch.tensor(sizes)))[0].data
+    return take_rows(states, back)
 
 
 def _step_by_step(ptr: Tensor) -> tuple[Tensor, list[int]]:

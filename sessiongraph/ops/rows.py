@@ -24,6 +24,11 @@ def sum_rows(x: Tensor, index: Tensor, size: int) -> Tensor:
     return x.new_zeros(size, x.size(1)).index_add_(0, index, x)
 
 
+def mean_rows(x: Tensor, index: Tensor, size: int) -> Tensor:
+    """The same with means. An empty group gets zeros."""
+    return sum_rows(x, index, size) / sum_rows(x.new_ones(len(x), 1), index, size).clamp(min=1)
+
+
 class _Take(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, index: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -44,9 +44,8 @@ class Answerer:
             score, item = np.empty((len(part), k), np.float32), np.empty((len(part), k), np.int64)
             source = np.full(item.shape, -1)
             for rows, scores, batch in self.scoring.batches(part):
-                if exclude_seen or eligible is not None:
-                    scores = _without(scores, eligible, part[rows] if exclude_seen else None)
-                best, items = top_items(scores, k)
+                seen = part[rows] if exclude_seen else None
+                best, items = top_items(scores, k, partial(_without, eligible, seen))
                 score[rows], item[rows] = best.cpu().numpy(), items.cpu().numpy()
                 if batch is not None:
                     source[rows] = self.scoring.model.sources_of(batch, items).cpu().numpy()
@@ -79,7 +78,7 @@ class Answerer:
         vectors = F.normalize(self.scoring.model.item_vectors(), dim=1)
         asked, k = self._known_items(ids, "items"), min(check_k(k), len(vectors) - 1)
         score, item = np.empty((len(asked), k), np.float32), np.empty((len(asked), k), np.int64)
-        for rows in self.scoring.cut(np.arange(len(asked))):
+        for rows in self.scoring.cut(np.arange(len(asked)), self.scoring.model.scoring_batch_size):
             cosines = catalogue_scores(vectors[asked[rows]], vectors)
             cosines[np.arange(len(rows)), asked[rows]] = -torch.inf
             score[rows], item[rows] = (top.cpu().numpy() for top in top_items(cosines, k))
@@ -151,12 +150,19 @@ def check_ids(ids: Any, name: str) -> list[object]:
     return list(ids)
 
 
-def _without(scores: Tensor, eligible: Flags | None, seen: Examples | None) -> Tensor:
-    """A copy of the scores in which what is ruled out has minus infinity."""
-    penalty = 0.0 if eligible is None else torch.from_numpy(eligible).to(scores).log()
+def _without(eligible: Flags | None, seen: Examples | None, scores: Tensor, first: int) -> Tensor:
+    """The scores of the items from ``first`` on, with minus infinity for what is ruled out."""
+    if eligible is None and seen is None:
+        return scores
+    stop = first + scores.size(1)
+    penalty = 0.0 if eligible is None else torch.from_numpy(eligible[first:stop]).to(scores).log()
     scores = scores + penalty
     if seen is not None:
         lengths = seen.stop - seen.start
-        row = np.repeat(np.arange(len(seen)), lengths)
-        scores[row, seen.sessions.item[ranges(seen.start, lengths)]] = -torch.inf
+        row, item = (
+            np.arange(len(seen)).repeat(lengths),
+            seen.sessions.item[ranges(seen.start, lengths)],
+        )
+        here = (first <= item) & (item < stop)
+        scores[row[here], item[here] - first] = -torch.inf
     return scores

@@ -9,6 +9,7 @@ from typing import Any, Self
 import pandas as pd
 import torch
 
+from sessiongraph import team
 from sessiongraph.data.log import LogOptions, Source
 from sessiongraph.data.log.reader import is_sessions
 from sessiongraph.errors import InputError
@@ -58,7 +59,7 @@ class Recommender:
     ) -> None:
         self.name, self.settings, self.seed = model, settings, int(seed)
         self.device = find_device(device)
-        self._listener = ProgressBar() if verbose else Listener()
+        self._listener = ProgressBar() if verbose and team.rank == 0 else Listener()
         self._state: tuple[trained.Trained, Answerer] | None = None
         model_entry(model).recipe(**settings)
 

@@ -13,9 +13,10 @@ import safetensors
 import torch
 from torch import Tensor
 
+from sessiongraph import team
 from sessiongraph.errors import InputError
-from sessiongraph.files import remove_partial_files, write_atomically
-from sessiongraph.state import tensor_bytes
+from sessiongraph.files import remove_partial_files
+from sessiongraph.state import write_tensors
 from sessiongraph.training.listener import Epoch
 
 
@@ -57,22 +58,18 @@ class Checkpoints:
             "finished": progress.finished,
             "values": {key: value for key, value in values.items() if key not in tensors},
         }
-        write_atomically(self._path(stage), tensor_bytes(tensors, {"facts": json.dumps(facts)}))
+        team.by_leader(
+            lambda: write_tensors(self._path(stage), tensors, {"facts": json.dumps(facts)})
+        )
 
     def restore(
         self, stage: int, model: torch.nn.Module, optimizer: torch.optim.Optimizer
     ) -> StageProgress:
         """Puts the model and the optimiser where the stage's checkpoint, if any, left them."""
-        if not self._path(stage).exists():
+        saved = team.by_leader(lambda: self._read(stage))
+        if saved is None:
             return StageProgress()
-        try:
-            with safetensors.safe_open(self._path(stage), "pt") as file:
-                facts = json.loads(file.metadata()["facts"])
-                values = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
-        except safetensors.SafetensorError as error:
-            raise InputError(
-                f"{self._path(stage)} is damaged ({error}). Pass --overwrite to start again."
-            ) from error
+        facts, values = saved
         groups: dict[str, dict[str, Any]] = {"best": {}}
         for key, value in (values | facts["values"]).items():
             group, _, name = key.partition("/")
@@ -88,6 +85,18 @@ class Checkpoints:
         for path in reversed(self.files):  # The latest first, so that what is left stays valid.
             path.unlink()
         remove_partial_files(self.folder)
+
+    def _read(self, stage: int) -> tuple[dict[str, Any], dict[str, Tensor]] | None:
+        if not self._path(stage).exists():
+            return None
+        try:
+            with safetensors.safe_open(self._path(stage), "pt") as file:
+                values = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
+                return json.loads(file.metadata()["facts"]), values
+        except safetensors.SafetensorError as error:
+            raise InputError(
+                f"{self._path(stage)} is damaged ({error}). Pass --overwrite to start again."
+            ) from error
 
     def _path(self, stage: int) -> Path:
         return self.folder / f"stage-{stage:02}.safetensors"

@@ -35,6 +35,19 @@ def seeded(*key: int | str) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def deterministic(wanted: bool = True) -> Iterator[None]:
+    """Makes one seed give one result on a GPU too, by torch's deterministic algorithms."""
+    switches = wanted and not torch.are_deterministic_algorithms_enabled()
+    if switches:
+        torch.use_deterministic_algorithms(True)
+    try:
+        yield
+    finally:
+        if switches:
+            torch.use_deterministic_algorithms(False)
+
+
 def check_recipe(entry: ModelEntry, recipe: Recipe, num_items: int, device: torch.device) -> None:
     """Refuses wrong settings, and ones that need too much memory, without allocating any."""
     with torch.device("meta"), seeded():

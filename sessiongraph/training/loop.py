@@ -4,25 +4,26 @@ import copy
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from sessiongraph import team
 from sessiongraph.data import Examples
+from sessiongraph.data.sessions import Integers
 from sessiongraph.errors import InputError
 from sessiongraph.evaluation import evaluate
 from sessiongraph.models import Model, Schedule, Stage
 from sessiongraph.training.checkpoints import Checkpoints, StageProgress
-from sessiongraph.training.devices import seeded
+from sessiongraph.training.devices import deterministic, seeded
 from sessiongraph.training.listener import Epoch, Listener
+from sessiongraph.training.steps import Steps
 
 # A falling learning rate brings ever smaller gains. One below this share counts as none.
 _LEAST_GAIN = 0.003
-# A step empties the processor's caches, so batches are built several times faster in a row.
-_BUILT_TOGETHER = 32
 
 
 @dataclass
@@ -58,7 +59,7 @@ class Trainer:
         """
         with seeded(self.seed, prefix):
             model.observe(train.sessions)
-            for stage in model.stages(train, validation, schedule):
+            for stage in _alike_everywhere(model, model.stages(train, validation, schedule)):
                 if stage.size:
                     self._train_stage(model, stage, prefix + stage.name, validation)
         model.eval()
@@ -76,6 +77,7 @@ class Trainer:
         if progress.epochs:
             self.listener.notice(f"Resuming after {name} epoch {len(progress.epochs)}.")
 
+        steps = Steps(stage, optimizer, model.device)
         while not progress.finished:
             number = len(progress.epochs) + 1
             for group in optimizer.param_groups:
@@ -83,11 +85,14 @@ class Trainer:
             self.listener.epoch_started(name, number, schedule.epochs, stage.size)
             started = time.perf_counter()
             with seeded(self.seed, name, number):
-                loss = self._train_epoch(model, stage, optimizer)
+                loss = self._train_epoch(model, steps, name, number)
             seconds = time.perf_counter() - started
             if not math.isfinite(loss):
                 raise FloatingPointError(f"The loss became {loss}. Try a lower lr.")
 
+            model.eval()
+            stage.after_epoch()
+            team.agree_on(model)
             metrics = _validate(model, stage, validation)
             progress.epochs.append(Epoch(name, number, seconds, loss, metrics))
             _judge_epoch(model, stage, progress)
@@ -100,18 +105,28 @@ class Trainer:
             best = np.argmax(_scores(stage, progress)) + 1
             self.listener.notice(f"Keeping epoch {best}, the best on validation.")
 
-    def _train_epoch(self, model: Model, stage: Stage, optimizer: torch.optim.Optimizer) -> float:
+    def _train_epoch(self, model: Model, steps: Steps, name: str, number: int) -> float:
         model.train()
-        total_loss, done = torch.zeros((), dtype=torch.float64, device=model.device), 0
-        for size, batch in _shuffled_batches(stage, model.device):
-            loss = stage.loss(batch)
-            loss.backward()
-            optimizer.step()
-            optimizer.zero_grad()
-            total_loss.add_(loss.detach(), alpha=size)
-            done += size
-            self.listener.step_done(done, total_loss)
-        return float(total_loss) / done
+        batches, done = _shuffled_batches(steps.stage), 0
+        # Processes shuffle alike, but must not share their dropout.
+        with seeded(self.seed, name, number, team.rank) if team.rank else nullcontext():
+            for size in steps.epoch(batches):
+                done += size
+                self.listener.step_done(done, steps.total_loss)
+        return float(np.mean(team.gathered(float(steps.total_loss)))) / done
+
+
+def _alike_everywhere(model: Model, stages: Iterator[Stage]) -> Iterator[Stage]:
+    """Every process runs the code between the stages, so it must give each the same result."""
+    stages = iter(stages)
+    while True:
+        with deterministic(team.size > 1):
+            stage = next(stages, None)
+        team.agree_on(model)
+        if stage is None:
+            return
+        # Unlike processors can still round differently, and so keep other examples.
+        yield replace(stage, size=min(team.gathered(stage.size)))
 
 
 def _judge_epoch(model: Model, stage: Stage, progress: StageProgress) -> None:
@@ -136,16 +151,13 @@ def _scores(stage: Stage, progress: StageProgress) -> NDArray[np.float64]:
     return np.array([epoch.validation[measure] for epoch in progress.epochs if epoch.validation])
 
 
-def _shuffled_batches(stage: Stage, device: torch.device) -> Iterator[tuple[int, Any]]:
-    """Yields each batch's size and the batch."""
+def _shuffled_batches(stage: Stage) -> list[Integers]:
+    """The numbers of each batch's examples."""
     shuffled = torch.randperm(stage.size)
     if stage.together is not None:
         group = torch.from_numpy(stage.together).unique(return_inverse=True)[1]
         shuffled = shuffled[group].argsort(stable=True)
-    order = shuffled.split(stage.schedule.batch_size)
-    for start in range(0, len(order), _BUILT_TOGETHER):
-        batches = order[start : start + _BUILT_TOGETHER]
-        yield from [(len(rows), stage.batch(rows.numpy()).to(device)) for rows in batches]
+    return [rows.numpy() for rows in shuffled.split(stage.schedule.batch_size)]
 
 
 def _validate(model: Model, stage: Stage, validation: Examples | None) -> dict[str, float] | None:
@@ -153,6 +165,5 @@ def _validate(model: Model, stage: Stage, validation: Examples | None) -> dict[s
         return None
     if isinstance(stage.stop_on, str):
         return evaluate(model, validation)
-    model.eval()
     with torch.no_grad():
-        return {"score": stage.stop_on()}
+        return {"score": team.gathered(stage.stop_on())[0]}

@@ -2,7 +2,12 @@
 
 from sessiongraph.transforms.bipartite import SessionItemGraph, session_item_edges
 from sessiongraph.transforms.cooccurrence import CooccurrenceCounts
-from sessiongraph.transforms.session_graph import Direction, DirectionGraph, FrequencyGraph
+from sessiongraph.transforms.session_graph import (
+    Direction,
+    DirectionGraph,
+    FrequencyGraph,
+    TransitionGraph,
+)
 
 __all__ = [
     "CooccurrenceCounts",
@@ -10,5 +15,6 @@ __all__ = [
     "DirectionGraph",
     "FrequencyGraph",
     "SessionItemGraph",
+    "TransitionGraph",
     "session_item_edges",
 ]

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from sessiongraph.data import Sessions
 from sessiongraph.errors import check_range
+from sessiongraph.ops.dispatch import to_device
 from sessiongraph.state import resize_buffers_on_load
 
 _PAST_ALL_PAIRS = torch.iinfo(torch.int64).max
@@ -52,9 +53,28 @@ class CooccurrenceCounts(torch.nn.Module):
         return self
 
     def forward(self, pairs: Tensor) -> Tensor:
-        wanted = _pair_key(pairs[0], pairs[1]).to(self.key.device)
+        wanted = to_device(_pair_key(pairs[0], pairs[1]), self.key.device)
         found = torch.searchsorted(self.key, wanted)
         return self.count.take(found) * (self.key.take(found) == wanted)
+
+    def strongest(self, num_items: int, count: int) -> tuple[Tensor, Tensor]:
+        """Each item's most frequent partners and their counts, both items x ``count``.
+
+        Spare places have the count 0. An item's pairs with itself count in both directions.
+        """
+        key, times = self.key[:-1], self.count[:-1]
+        low, high = key >> 32, key & 0xFFFFFFFF
+        apart = low != high
+        item, partner = torch.cat([high, low[apart]]), torch.cat([low, high[apart]])
+        times = torch.cat([times * (1 + ~apart), times[apart]])
+        order = times.argsort(descending=True, stable=True)
+        item, by_item = item[order].sort(stable=True)
+        place = torch.arange(len(item), device=item.device) - torch.searchsorted(item, item)
+        cells, kept = (item[place < count], place[place < count]), order[by_item[place < count]]
+        partners, counts = (
+            x.new_zeros(num_items, count).index_put_(cells, x[kept]) for x in (partner, times)
+        )
+        return partners, counts
 
     def extra_repr(self) -> str:
         return f"window={self.window}, pairs={len(self.key) - 1}"

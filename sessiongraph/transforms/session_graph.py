@@ -5,6 +5,7 @@ from enum import IntEnum
 import numpy as np
 import torch
 from torch import Tensor
+from torch_geometric import EdgeIndex
 from torch_geometric.data import Batch
 from torch_geometric.transforms import BaseTransform
 
@@ -36,6 +37,20 @@ class DirectionGraph(BaseTransform):
         return data
 
 
+class TransitionGraph(BaseTransform):
+    r"""Gives each distinct pair of consecutive clicks one edge, from the earlier item to the later.
+
+    This is the graph of SR-GNN. An immediate repeat makes a self-loop. It sets ``edge_index``,
+    sorted by receiver.
+    """
+
+    def forward(self, data: SessionData) -> SessionData:
+        node, size = data.click_index, len(data.x)
+        pairs = (node[1:] * size + node[:-1])[data.click_batch.diff() == 0].unique()
+        _set_edges(data, torch.stack([pairs % size, pairs // size]))
+        return data
+
+
 class FrequencyGraph(BaseTransform):
     r"""Weighs a session's edges by how often their two items occur together in all sessions.
 
@@ -63,6 +78,14 @@ def direction_graph(
     edges = _link_clicks(click_index.cpu().numpy(), click_batch.cpu().numpy(), num_nodes)
     typed_edges = torch.from_numpy(edges).to(click_index.device)
     return typed_edges[:2], typed_edges[2]
+
+
+def sorted_edges(data: SessionData) -> Tensor:
+    """The edges of :class:`DirectionGraph`. On a GPU they are marked as sorted, to spare a sort."""
+    edge_index = data.edge_index
+    return (
+        EdgeIndex(edge_index.contiguous(), sort_order="col") if edge_index.is_cuda else edge_index
+    )
 
 
 def _set_edges(data: SessionData, edge_index: Tensor, **values: Tensor) -> None:

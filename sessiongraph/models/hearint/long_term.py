@@ -10,6 +10,7 @@ from torch_geometric.data import Batch
 from sessiongraph.nn import Gate
 from sessiongraph.ops import take_rows
 from sessiongraph.transforms import CooccurrenceCounts
+from sessiongraph.transforms.session_graph import sorted_edges
 
 LayerFactory = Callable[[int], Module]
 """Builds a layer from its width. A layer's class usually is one."""
@@ -35,16 +36,15 @@ class LongTermEncoder(Module):
         self.readout = readout(channels)
 
     def forward(self, x: Tensor, batch: Batch, pos: Tensor, click_mask: Tensor | None) -> Tensor:
-        edge_index, click_index = batch.edge_index, batch.click_index
-        edge_mask = None
+        click_index, edge_mask = batch.click_index, None
         if click_mask is not None:
             # A node is an item, so its first click's draw decides for all of its clicks.
             clicks = torch.arange(len(click_index), device=x.device)
-            first_click = clicks.new_full((len(x),), len(clicks))
+            first_click = clicks.new_full((len(x),), len(clicks) - 1)
             node_mask = click_mask[first_click.scatter_reduce_(0, click_index, clicks, "amin")]
-            click_mask, edge_mask = node_mask[click_index], node_mask[edge_index].all(0)
+            click_mask, edge_mask = node_mask[click_index], node_mask[batch.edge_index].all(0)
 
-        by_direction = by_frequency = x
+        edge_index, by_direction, by_frequency = sorted_edges(batch), x, x
         for conv in self.direction_convs:
             by_direction = conv(by_direction, edge_index, batch.edge_type, edge_mask)
         for conv in self.frequency_convs:

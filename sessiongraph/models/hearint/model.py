@@ -58,6 +58,8 @@ class HearInt(EmbeddingModel):
             are ``None`` when nothing is masked.
     """
 
+    replayable = True
+
     def __init__(
         self,
         num_items: int,
@@ -101,7 +103,9 @@ class HearInt(EmbeddingModel):
         self.contrastive = CrossScaleContrastiveLoss(temperature, negatives)
         self.short_term = self.long_term = self.gate = None
         if short_term:
-            self.short_term = ShortTermEncoder(channels, num_layers, dropout=dropout)
+            self.short_term = ShortTermEncoder(
+                channels, num_layers, dropout=dropout, max_length=max_length
+            )
         if long_term:
             self.long_term = LongTermEncoder(
                 channels, num_layers, direction_conv, frequency_conv, readout
@@ -120,9 +124,12 @@ class HearInt(EmbeddingModel):
             return batch
         return FrequencyGraph(self.long_term.counts).forward(batch)
 
-    def loss(self, batch: Batch) -> Tensor:
+    def before_replay(self) -> None:
         if self.training and (self.decoupling is not None or self.contrastive_weight):
             self.clustering.step(self.table)
+
+    def loss(self, batch: Batch) -> Tensor:
+        self.before_replay()
         return super().loss(batch)
 
     def encode(self, x: Tensor, batch: Batch) -> Tensor:

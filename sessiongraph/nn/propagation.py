@@ -1,0 +1,80 @@
+"""Fixed graphs over the whole catalogue, and over the sessions of a batch."""
+
+import warnings
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from sessiongraph.state import resize_buffers_on_load
+
+
+class CataloguePropagation(torch.nn.Module):
+    r"""Multiplies the item table by a fitted sparse matrix :math:`\mathbf{P}`, as S²-DHCN and
+    COTREC do. It keeps the transpose too, so that no backward pass has to make it.
+
+    Shapes:
+        - **input:** ``x`` :math:`(N, F)`
+        - **output:** :math:`\mathbf{P} \mathbf{X}`, :math:`(N, F)`. It is zero before :meth:`fit`.
+    """
+
+    ptr: Tensor
+    column: Tensor
+    weight: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Each has a row for the matrix and one for its transpose.
+        self.register_buffer("ptr", torch.zeros(2, 1, dtype=torch.int32))
+        self.register_buffer("column", torch.zeros(2, 0, dtype=torch.int32))
+        self.register_buffer("weight", torch.zeros(2, 0))
+        resize_buffers_on_load(self)
+
+    def fit(self, matrix: Any) -> Self:
+        """Takes a square SciPy sparse array."""
+        both = matrix.tocsr().sorted_indices(), matrix.T.tocsr().sorted_indices()
+        for name, part in {"ptr": "indptr", "column": "indices", "weight": "data"}.items():
+            rows = torch.stack([torch.from_numpy(getattr(each, part)) for each in both])
+            setattr(self, name, rows.to(getattr(self, name)))
+        return self
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.weight.numel():
+            return torch.zeros_like(x)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse")  # Torch calls the layout a beta.
+            matrix, transpose = (
+                torch.sparse_csr_tensor(*parts, (len(x), len(x)), check_invariants=False)
+                for parts in zip(self.ptr, self.column, self.weight, strict=True)
+            )
+        return _Product.apply(x, matrix, transpose)
+
+    def extra_repr(self) -> str:
+        return f"entries={self.weight.size(1)}"
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, matrix: Tensor, transpose: Tensor) -> Tensor:
+        ctx.transpose = transpose
+        return matrix @ x
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.transpose @ grad.contiguous(), None, None
+
+
+def overlap_graph(item: Tensor, batch: Tensor, batch_size: int) -> Tensor:
+    r"""The Jaccard overlaps :math:`(B, B)` of a batch's item sets, with rows that sum to 1.
+
+    Args:
+        item: :math:`(N,)`, the item of each node.
+        batch: :math:`(N,)`, the session of each node. Sessions past ``batch_size`` are left out.
+        batch_size: :math:`B`
+    """
+    cell = batch.clamp(max=batch_size) * len(item) + torch.searchsorted(item.sort().values, item)
+    holds = torch.zeros((batch_size + 1) * len(item), device=item.device).index_fill_(0, cell, 1)
+    holds = holds.view(batch_size + 1, -1)[:batch_size]
+    shared, sizes = holds @ holds.T, holds.sum(1)
+    overlap = shared / (sizes.unsqueeze(1) + sizes - shared)
+    return overlap / overlap.sum(1, keepdim=True)
