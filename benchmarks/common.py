@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from sessiongraph.benchmark import run_cells
+from sessiongraph.benchmark import Failure, run_cells
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -25,6 +25,8 @@ def command(groups, describe, summary):
     def main(group, only, rerun):
         cells = [cell for cell in groups[group]() if fnmatch.fnmatch(cell.name, only)]
         for record in run_cells(cells, RESULTS / group, rerun=rerun):
+            if isinstance(record, Failure):
+                raise click.ClickException(str(record))
             print(f"{record.name} ({record.peak_memory_gib} GiB)")
             for line in describe(record.results):
                 print(f"  {line}", flush=True)

@@ -50,8 +50,12 @@ def ours(path):
 def reading(seed):
     with tempfile.TemporaryDirectory() as folder:
         paths = {events: Path(folder, f"{events}.csv") for events in (SMALL, LARGE)}
-        with multiprocessing.get_context("spawn").Pool(1) as other_process:  # Not our memory.
-            other_process.starmap(write_log, [(path, size, seed) for size, path in paths.items()])
+        for size, path in paths.items():  # In another process, so that it is not our memory.
+            writer = multiprocessing.get_context("fork").Process(
+                None, write_log, args=(path, size, seed)
+            )
+            writer.start()
+            writer.join()
         functions = {
             "1m_s": partial(ours, paths[SMALL]),
             "10m_s": partial(ours, paths[LARGE]),

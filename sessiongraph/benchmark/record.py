@@ -55,7 +55,7 @@ def _hardware() -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Record:
-    """The result of one benchmark cell. The fields with defaults describe the current process."""
+    """The result of one benchmark cell. The last three fields describe the current process."""
 
     name: str
     settings: dict[str, Any]
@@ -63,9 +63,18 @@ class Record:
     results: dict[str, Any]
     peak_memory_gib: float
     commit: str | None
+    inputs: dict[str, str] = field(default_factory=dict)
+    jobs: int = 1  # How many cells could run at once, or 0 if it had no process of its own.
     versions: dict[str, str] = field(default_factory=_versions)
     hardware: dict[str, Any] = field(default_factory=_hardware)
     date: str = field(default_factory=lambda: datetime.now(UTC).date().isoformat())
+
+    @property
+    def machine(self) -> str:
+        """Its hardware in a few words. Times compare only where these are equal."""
+        parts = self.hardware
+        cpu = f"{parts['cpu']} ({parts['instructions']}), threads: {parts['threads']}"
+        return (parts["gpu"] or cpu) + f", {self.jobs} runs at once" * (self.jobs > 1)
 
     def save(self, path: Path) -> None:
         write_json(path, asdict(self))

@@ -1,17 +1,28 @@
-"""Runs benchmark cells one by one, and keeps a record of each."""
+"""Runs benchmark cells, and keeps a record of each."""
 
+import functools
 import json
-import multiprocessing
+import os
+import subprocess
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+import numpy as np
 import psutil
+import torch
 
+from sessiongraph import plugins
 from sessiongraph.benchmark.record import Record, current_commit
+from sessiongraph.files import open_atomically
+
+# A new interpreter, unlike multiprocessing's, does not run the caller's script again.
+_WORKER = "from sessiongraph.benchmark.runner import work; work()"
 
 
 @dataclass(frozen=True)
@@ -20,41 +31,128 @@ class Cell:
 
     Attributes:
         name: The name of its record's file.
-        measure: A module-level function. It takes ``seed`` and the settings as keywords, and
-            returns its results as a dictionary that JSON can hold.
-        settings: Everything but the seed that the results depend on.
+        measure: Takes ``seed`` and the settings as keywords, and returns its results as a
+            dictionary that JSON can hold. NumPy arrays in it go into a file beside the record.
+        settings: What the results depend on, apart from the seed and the inputs.
         seed: For its random numbers.
+        inputs: A hash of each file that they depend on.
     """
 
     name: str
     measure: Callable[..., dict[str, Any]]
     settings: dict[str, Any]
     seed: int = 0
+    inputs: dict[str, str] = field(default_factory=dict)
+
+    def record_in(self, folder: Path) -> Record | None:
+        """Its record, if there is one that still holds. One from another device does."""
+        try:
+            record = Record.load(folder / f"{self.name}.json")
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
+        ours, theirs = ((x.seed, x.inputs, _decisive(x.settings)) for x in (self, record))
+        return record if ours == theirs else None
+
+    def arrays_in(self, folder: Path) -> Path:
+        return folder / f"{self.name}.npz"
 
 
-def run_cells(cells: Iterable[Cell], folder: Path, *, rerun: bool = False) -> Iterator[Record]:
-    """Yields each cell's record, and saves it in ``folder``.
+@dataclass(frozen=True)
+class Failure:
+    """A cell that gave no record, and the file that says why."""
 
-    A cell runs in a new process, so that its peak memory is its own. One that already has a record
-    with the same settings and seed is not run again, unless ``rerun`` is set.
+    name: str
+    log: Path
+
+    def __str__(self) -> str:
+        cause = self.log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+        return f"{self.name} failed: {cause} (see {self.log})"
+
+
+def run_cells(
+    cells: Iterable[Cell], folder: Path, *, rerun: bool = False, jobs: int = 1
+) -> Iterator[Record | Failure]:
+    """Yields each cell's record as it comes, and saves it in ``folder``.
+
+    Args:
+        cells: What to measure. A cell whose record still holds is not run again.
+        folder: Where the records are.
+        rerun: Run every cell.
+        jobs: How many run at once, each in a new process, so that its crash and its peak memory
+            are its own. With 0 they run in this one.
     """
-    for cell in cells:
-        path = folder / f"{cell.name}.json"
-        if rerun or not (path.exists() and _is_record_of(Record.load(path), cell)):
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                process.submit(_measure, cell).result().save(path)
-        yield Record.load(path)
+    folder.mkdir(parents=True, exist_ok=True)
+    waiting = []
+    for cell in {cell.name: cell for cell in cells}.values():
+        if not rerun and (record := cell.record_in(folder)):
+            yield record
+        else:
+            waiting.append(cell)
+    if jobs == 0:
+        yield from (_attempt(cell, folder, _run_here) for cell in waiting)
+        return
+    pool, run = ThreadPoolExecutor(jobs), functools.partial(_run_apart, jobs=jobs)
+    try:
+        for done in as_completed([pool.submit(_attempt, cell, folder, run) for cell in waiting]):
+            yield done.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _is_record_of(record: Record, cell: Cell) -> bool:
-    return record.seed == cell.seed and record.settings == json.loads(json.dumps(cell.settings))
+def work() -> None:
+    """A cell's process. It reads the plugins, and then what it is to do, from standard input."""
+    for path in cloudpickle.load(sys.stdin.buffer):
+        plugins.import_plugin(path)
+    _measure(*cloudpickle.load(sys.stdin.buffer))
 
 
-def _measure(cell: Cell) -> Record:
+def _attempt(cell: Cell, folder: Path, run: Callable[[Cell, Path], str | None]) -> Record | Failure:
+    log = folder / f"{cell.name}.log"
+    if problem := run(cell, folder):
+        log.write_text(problem, "utf-8")
+        return Failure(cell.name, log)
+    log.unlink(missing_ok=True)
+    return Record.load(folder / f"{cell.name}.json")
+
+
+def _run_here(cell: Cell, folder: Path) -> str | None:
+    try:
+        _measure(cell, folder, 0)
+    except Exception:
+        return traceback.format_exc()
+    return None
+
+
+def _run_apart(cell: Cell, folder: Path, jobs: int) -> str | None:
+    shared = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    shared["OMP_NUM_THREADS"] = str(max(torch.get_num_threads() // jobs, 1))
+    task = cloudpickle.dumps(plugins.imported) + cloudpickle.dumps((cell, folder, jobs))
+    line, environment = [sys.executable, "-c", _WORKER], os.environ | shared
+    done = subprocess.run(line, input=task, env=environment, capture_output=True, check=False)
+    output = done.stderr.decode(errors="replace")
+    if done.returncode < 0:
+        output += f"\nIt was ended by signal {-done.returncode}, perhaps for lack of memory."
+    return (output or f"It ended with status {done.returncode}.") if done.returncode else None
+
+
+def _measure(cell: Cell, folder: Path, jobs: int) -> None:
     commit = current_commit()  # First, since the checkout may move on during a long run.
     results = cell.measure(seed=cell.seed, **cell.settings)
+    arrays = {name: results.pop(name) for name, x in [*results.items()] if type(x) is np.ndarray}
     peak_gib = round(_peak_memory() / 2**30, 3)
-    return Record(cell.name, cell.settings, cell.seed, results, peak_gib, commit)
+    record = Record(
+        cell.name, cell.settings, cell.seed, results, peak_gib, commit, cell.inputs, jobs
+    )
+    if arrays:
+        with open_atomically(cell.arrays_in(folder)) as file:
+            np.savez_compressed(file, **arrays)
+    record.save(folder / f"{cell.name}.json")
+
+
+def _decisive(settings: dict[str, Any]) -> Any:
+    """As JSON holds them. One that is ``None`` equals one that did not exist yet."""
+    kept = {name: x for name, x in settings.items() if x is not None and name != "device"}
+    return json.loads(json.dumps(kept))
 
 
 def _peak_memory() -> int:

@@ -5,10 +5,12 @@ from typing import Any
 import click
 
 import sessiongraph
+from sessiongraph.cli.benchmark import benchmark
 from sessiongraph.cli.contexts import contexts
 from sessiongraph.cli.evaluate import evaluate
 from sessiongraph.cli.listings import datasets, models
-from sessiongraph.cli.plugins import plugin_option
+from sessiongraph.cli.options import plugin_option
+from sessiongraph.cli.plot import plot
 from sessiongraph.cli.recommend import recommend
 from sessiongraph.cli.train import train, update
 from sessiongraph.errors import InputError
@@ -32,7 +34,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, update, recommend, evaluate, contexts, models, datasets],
+    commands=[train, update, recommend, evaluate, contexts, benchmark, plot, models, datasets],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(sessiongraph.__version__)

@@ -6,8 +6,13 @@ from typing import Any
 import click
 from rich.table import Column
 
-from sessiongraph.cli.options import device_option, model_argument, raw_ids_option, reader_options
-from sessiongraph.cli.plugins import plugin_option
+from sessiongraph.cli.options import (
+    device_option,
+    model_argument,
+    plugin_option,
+    raw_ids_option,
+    reader_options,
+)
 from sessiongraph.cli.questions import ItemsCommand, question, question_options
 from sessiongraph.cli.tables import print_table
 

@@ -14,9 +14,7 @@ from pyarrow import csv
 
 from sessiongraph.errors import InputError
 from sessiongraph.files import open_atomically
-
-# Ids such as -42 and @name are common and harmless. It takes a call or a reference to do harm.
-_FORMULA = r"^\s*(=|[-+@].*[(|!])"
+from sessiongraph.spreadsheets import FORMULA
 
 
 def refuse_overwriting(out: Path | None, *inputs: Any) -> None:
@@ -37,9 +35,9 @@ def write_csv(frames: Iterable[pd.DataFrame], out: Path | None, raw_ids: bool) -
             for place, column in enumerate(columns):
                 if not raw_ids and column.type in (pa.string(), pa.large_string()):
                     guarded += pc.sum(
-                        pc.match_substring_regex(column, _FORMULA), min_count=0
+                        pc.match_substring_regex(column, FORMULA), min_count=0
                     ).as_py()
-                    columns[place] = pc.replace_substring_regex(column, _FORMULA, r"'\0")
+                    columns[place] = pc.replace_substring_regex(column, FORMULA, r"'\0")
             file.write(_rows(pa.table(columns, names=list(frame.columns))))
     if guarded:
         click.echo(

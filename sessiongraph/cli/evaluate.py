@@ -11,10 +11,10 @@ from sessiongraph.cli.options import (
     device_option,
     model_argument,
     one_or_all,
+    plugin_option,
     raw_ids_option,
     reader_options,
 )
-from sessiongraph.cli.plugins import plugin_option
 from sessiongraph.cli.tables import print_table
 
 

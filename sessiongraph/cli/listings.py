@@ -3,7 +3,7 @@
 import click
 from rich.table import Column
 
-from sessiongraph.cli.plugins import plugin_option
+from sessiongraph.cli.options import plugin_option
 from sessiongraph.cli.tables import print_table
 
 

@@ -6,6 +6,9 @@ from typing import Any
 
 import click
 
+from sessiongraph.errors import InputError
+from sessiongraph.plugins import import_plugin
+
 Command = Callable[..., Any]
 
 
@@ -23,6 +26,27 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 def one_or_all(_: click.Context, __: click.Parameter, data: tuple[str, ...]) -> Any:
     """A single ``--data`` may name a dataset. Several are files."""
     return data[0] if len(data) == 1 else data or None
+
+
+def settings_option(text: str) -> Callable[[Command], Command]:
+    """``--set KEY=VALUE``, as the dictionary ``settings``."""
+    attributes: dict[str, Any] = {"metavar": "KEY=VALUE", "multiple": True, "help": text}
+    return click.option("--set", "settings", callback=_parse_settings, **attributes)
+
+
+def _parse_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> Any:
+    for pair in pairs:
+        if "=" not in pair:
+            raise click.BadParameter(f"{pair!r} is not KEY=VALUE, as in --set lr=0.002.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _import_plugins(_: click.Context, __: click.Parameter, paths: tuple[Path, ...]) -> None:
+    try:
+        for path in paths:
+            import_plugin(path)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from error
 
 
 def _column(role: str, text: str, **attributes: Any) -> Callable[[Command], Command]:
@@ -60,6 +84,14 @@ learning_options = together(
     click.option("--min-session-length", type=int, help="Do not learn shorter sessions."),
 )
 
+plugin_option = click.option(
+    "--plugin",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    multiple=True,
+    expose_value=False,
+    callback=_import_plugins,
+    help="A Python file that registers your own models.",
+)
 device_option = click.option("--device", default="cpu", show_default=True, help="cpu or cuda[:N].")
 model_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 raw_ids_option = click.option(

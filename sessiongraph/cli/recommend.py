@@ -10,10 +10,10 @@ import click
 from sessiongraph.cli.options import (
     device_option,
     model_argument,
+    plugin_option,
     raw_ids_option,
     reader_options,
 )
-from sessiongraph.cli.plugins import plugin_option
 from sessiongraph.cli.questions import ItemsCommand, question, question_options
 from sessiongraph.errors import InputError
 

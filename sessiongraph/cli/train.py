@@ -14,9 +14,10 @@ from sessiongraph.cli.options import (
     learning_options,
     model_argument,
     one_or_all,
+    plugin_option,
     reader_options,
+    settings_option,
 )
-from sessiongraph.cli.plugins import plugin_option
 from sessiongraph.cli.tables import print_run
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -24,15 +25,6 @@ _INTERRUPTED = 130
 _deterministic_option = click.option(
     "--deterministic", is_flag=True, help="Make one seed give one result on a GPU. It is slower."
 )
-
-
-def _parse_settings(
-    _: click.Context, __: click.Parameter, pairs: tuple[str, ...]
-) -> dict[str, str]:
-    for pair in pairs:
-        if "=" not in pair:
-            raise click.BadParameter(f"{pair!r} is not KEY=VALUE, as in --set lr=0.002.")
-    return dict(pair.split("=", 1) for pair in pairs)
 
 
 @click.command()
@@ -58,14 +50,7 @@ def _parse_settings(
 @click.option("--seed", default=0, show_default=True, help="Decides every random number.")
 @device_option
 @_deterministic_option
-@click.option(
-    "--set",
-    "settings",
-    metavar="KEY=VALUE",
-    multiple=True,
-    callback=_parse_settings,
-    help="Change a setting. See `sessiongraph models NAME`.",
-)
+@settings_option("Change a setting. See `sessiongraph models NAME`.")
 @plugin_option
 @reader_options
 def train(

@@ -3,9 +3,11 @@
 import fnmatch
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from sessiongraph.data import Examples
@@ -28,6 +30,11 @@ class ModelEntry:
     description: str
     recipes: Mapping[str, Recipe] = field(default_factory=dict)
     sized_recipe: Callable[[Examples], Recipe] = sized_schedule
+    origin: Path | None = Path(__file__)  # The file that registered it.
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.origin is not None and self.origin.is_relative_to(Path(__file__).parent)
 
     def recipe(
         self, dataset: str | None = None, train: Examples | None = None, /, **overrides: object
@@ -99,7 +106,8 @@ def register_model(
         raise InputError(f"{name} has a parameter named like a training setting: {min(taken)}.")
     docstring = inspect.getdoc(getattr(builder, "func", builder)) or ""
     details.setdefault("description", docstring.partition("\n")[0])
-    register_entry(ModelEntry(name, builder, **details))
+    caller = sys._getframe(1).f_globals.get("__file__")
+    register_entry(ModelEntry(name, builder, origin=caller and Path(caller).absolute(), **details))
     return builder
 
 

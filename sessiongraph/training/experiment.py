@@ -3,7 +3,9 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from sessiongraph.data import Split, hold_out
 from sessiongraph.errors import InputError
@@ -22,7 +24,7 @@ class Run:
     """A model, its recipe, the loop that trained it, and the content of ``metrics.json``.
 
     ``judged`` has the examples behind its final figures as the test part, and what it had learned
-    by then. It is ``None`` if there were none.
+    by then. It is ``None`` if there were none. ``ranks`` are their labels'.
     """
 
     model: Model
@@ -30,6 +32,7 @@ class Run:
     trainer: Trainer
     metrics: dict[str, Any]
     judged: Split | None
+    ranks: NDArray[np.float64]
 
 
 def run_experiment(
@@ -64,7 +67,7 @@ def run_experiment(
     recipe = entry.recipe(split.name, split.train, **settings)
     schedule, trainer = recipe.schedule, Trainer(seed, listener or Listener(), checkpoints)
 
-    train, validation, judged = split.train, None, None
+    train, validation, judged, ranks = split.train, None, None, np.empty(0)
     if validate_only or schedule.epochs is None or (recipe.reranking and can_validate(train)):
         train, is_held = hold_out(split.train, split.validation)
         validation = split.train[is_held]
@@ -96,4 +99,4 @@ def run_experiment(
         "notes": model.notes(),
         **reports,
     }
-    return Run(model, recipe, trainer, metrics, judged)
+    return Run(model, recipe, trainer, metrics, judged, ranks)
