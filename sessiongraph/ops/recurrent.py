@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import PackedSequence
 
+from sessiongraph.ops.dense import dense
 from sessiongraph.ops.dispatch import fits_cpu_kernel, to_device
-from sessiongraph.ops.recurrent_cpu import FusedLSTM
+from sessiongraph.ops.gru_cpu import FusedGRU
+from sessiongraph.ops.lstm_cpu import FusedLSTM
 from sessiongraph.ops.rows import take_rows
 
 
@@ -43,8 +45,15 @@ def gru_states(gru: torch.nn.GRU, x: Tensor, ptr: Tensor) -> Tensor:
 
     ``ptr`` is where each sequence starts, then :math:`P`. On a GPU it is read back.
     """
+    if gru.num_layers > 1 or gru.bidirectional or not gru.bias:
+        raise ValueError("The GRU must have one layer, one direction and biases.")
     order, sizes = _step_by_step(ptr.cpu())
     order, back = to_device(order, x.device), to_device(order.argsort(), x.device)
+    weights = dict(gru.named_parameters())
+    if fits_cpu_kernel(x, *weights.values()):
+        added = dense(take_rows(x, order), weights["weight_ih_l0"], weights["bias_ih_l0"])
+        states = FusedGRU.apply(added, weights["weight_hh_l0"], weights["bias_hh_l0"], sizes)
+        return take_rows(states, back)
     # cuDNN multiplies in TF32, whose rounding would make a score depend on its batch.
     with torch.backends.cudnn.flags(False) if x.is_cuda and not gru.training else nullcontext():
         states = gru(PackedSequence(take_rows(x, order), torch.tensor(sizes)))[0].data

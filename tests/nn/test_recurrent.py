@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sessiongraph.data.sessions import offsets
-from sessiongraph.nn import PrefixBiLSTM, UserEmbedding
+from sessiongraph.nn import PrefixBiLSTM, SessionGRU, UserEmbedding
 from sessiongraph.ops import definitions_only, lstm_states
 from tests.helpers import DEVICES, with_gradients
 
@@ -57,3 +57,18 @@ def test_users_keep_their_vectors_as_others_are_added_and_saved():
     loaded.load_state_dict(users.state_dict())
     assert torch.equal(loaded(asked)[:2], before[:2])
     assert loaded(asked).any(1).tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize("lengths", [[1], [3, 1, 7], [*range(1, 60)]])
+def test_the_gru_equals_torchs_on_each_session(lengths):
+    layer, batch = SessionGRU(5, 19), torch.repeat_interleave(torch.tensor(lengths))
+    x = torch.randn(len(batch), 5)
+
+    def with_weights(function):
+        layer.zero_grad()
+        function(x).square().sum().backward()
+        return *with_gradients(function, x), [weight.grad for weight in layer.parameters()]
+
+    ours = with_weights(lambda x: layer(x, batch)[0])
+    theirs = with_weights(lambda x: torch.cat([layer.gru(part)[0] for part in x.split(lengths)]))
+    torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4)
