@@ -17,7 +17,17 @@ from sessiongraph.benchmark.summary import Runs, summarise, tables
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-PACKAGES = "", ".nn", ".ops", ".transforms", ".datasets", ".models", ".testing", ".benchmark", ".plots"
+PACKAGES = (
+    "",
+    ".nn",
+    ".ops",
+    ".transforms",
+    ".datasets",
+    ".models",
+    ".testing",
+    ".benchmark",
+    ".plots",
+)
 
 
 def records(pattern):
@@ -59,7 +69,11 @@ def suite_tables(name):
 
 def as_markdown(docstring):
     """From Google's style with Sphinx's roles."""
-    text = re.sub(r"\.\. math::\n((?: +.*\n?)+)", lambda m: f"$$\n{textwrap.dedent(m[1]).strip()}\n$$\n", docstring)
+    text = re.sub(
+        r"\.\. math::\n((?: +.*\n?)+)",
+        lambda m: f"$$\n{textwrap.dedent(m[1]).strip()}\n$$\n",
+        docstring,
+    )
     text = re.sub(r":math:`([^`]+)`", lambda m: f"${' '.join(m[1].split())}$", text)
     text = re.sub(r":\w+:`(?:~[\w.]+\.)?([^`]+)`", r"`\1`", text).replace("``", "`")
 
@@ -95,7 +109,9 @@ def api():
                 parts.append(entry(name, thing))
             if name in ("Recommender", "Model", "EmbeddingModel"):
                 methods = ((n, m) for n, m in vars(thing).items() if inspect.isfunction(m))
-                parts += [entry(f"{name}.{n}", m, "####") for n, m in methods if n[0] != "_" and m.__doc__]
+                parts += [
+                    entry(f"{name}.{n}", m, "####") for n, m in methods if n[0] != "_" and m.__doc__
+                ]
     return "\n".join(parts)
 
 
@@ -105,7 +121,9 @@ BLOCKS = {"api": api} | {name: partial(suite_tables, name) for name in SUITES}
 def generated(page):
     """The page as it should be."""
     block = r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- end -->)"
-    return re.sub(block, lambda m: m[1] + BLOCKS[m[2]]() + m[3], page.read_text("utf-8"), flags=re.DOTALL)
+    return re.sub(
+        block, lambda m: m[1] + BLOCKS[m[2]]() + m[3], page.read_text("utf-8"), flags=re.DOTALL
+    )
 
 
 if __name__ == "__main__":

@@ -1,10 +1,9 @@
 """Importing a user's own models from a file."""
 
-import importlib.util
 import sys
 import traceback
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 
 from sessiongraph.errors import InputError
 
@@ -18,14 +17,12 @@ def import_plugin(path: Path) -> None:
     name = f"sessiongraph_plugin_{path}".replace(".", "_")
     if name in sys.modules:
         return
-    loader = SourceFileLoader(name, str(path))
-    spec = importlib.util.spec_from_loader(name, loader)
-    assert spec is not None
-    sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
     sys.path.append(str(path.parent))  # It may import the files beside it.
     try:
         # From the source, since cached bytecode misses an edit within the same second.
-        exec(loader.source_to_code(path.read_bytes(), path), vars(sys.modules[name]))
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except Exception as error:
         del sys.modules[name]
         frames = traceback.extract_tb(error.__traceback__)

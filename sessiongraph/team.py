@@ -48,7 +48,7 @@ def share(rows: NDArray[Any]) -> NDArray[Any]:
     return rows[len(rows) * rank // size : len(rows) * (rank + 1) // size]
 
 
-def gathered(value: Result) -> list[Result]:
+def gathered[Result](value: Result) -> list[Result]:
     """Each process's value, the leader's first."""
     values = [value] * size
     if size > 1:
@@ -61,7 +61,7 @@ def reunited(part: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate(gathered(part))
 
 
-def by_leader(function: Callable[[], Result]) -> Result:
+def by_leader[Result](function: Callable[[], Result]) -> Result:
     """Runs a function in the leader alone. Every process gets its result, or its error."""
     if size == 1:
         return function()

@@ -1,5 +1,6 @@
 """The command line. Commands import torch only when they run, so that help is instant."""
 
+import warnings
 from typing import Any
 
 import click
@@ -24,6 +25,8 @@ class _Commands(click.Group):
     """Turns what the user can fix into one message, with no traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        # PyG sets this off when it is imported. Nothing here uses TorchScript.
+        warnings.filterwarnings("ignore", "`torch.jit.script`")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -80,7 +80,9 @@ def register_model(name: str, **details: Unpack[_Details]) -> Callable[[Builder]
 
 
 @overload
-def register_model(name: str, builder: Builder, **details: Unpack[_Details]) -> Builder: ...
+def register_model[Builder: Callable[..., Model]](
+    name: str, builder: Builder, **details: Unpack[_Details]
+) -> Builder: ...
 
 
 def register_model(

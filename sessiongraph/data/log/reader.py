@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from sessiongraph.data.sessionise import sessionise
 from sessiongraph.data.sessions import ANONYMOUS, Integers, ranges
 from sessiongraph.errors import InputError
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[Any]
+type Source = str | os.PathLike[str] | pd.DataFrame | Sequence[Any]
 """A file, a list of files, a DataFrame, or a list of sessions that are lists of item ids."""
 
 

@@ -20,7 +20,7 @@ def summarise(log: Log) -> str:
     return "\n  ".join([title, *dict.fromkeys(log.notes), *_on_time(log), *_on_sessions(log)])
 
 
-def format_time(nanoseconds: int) -> str:
+def format_time(nanoseconds: int | np.integer) -> str:
     """To the second."""
     return f"{pd.Timestamp(nanoseconds):%Y-%m-%d %H:%M:%S}"
 
