@@ -1,5 +1,6 @@
 """The GPU tests, and then the GPU benchmarks. Each record names its card."""
 
+import os
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
+import click
 import torch
 import torch.nn.functional as F
 from common import command, figures
@@ -25,10 +27,11 @@ from sessiongraph.training.devices import deterministic
 randn, randint = partial(torch.randn, device="cuda"), partial(torch.randint, device="cuda")
 
 
-def tests(seed):
+def tests(seed, fast):
     """Those that need a GPU, and the Triton kernels' own, which use one where there is one."""
     chosen = "-k", "cuda or test_triton", "-n", "auto", "--maxprocesses", "12"
     line = [sys.executable, "-m", "pytest", "-q", "--tb=short", *chosen]
+    os.environ["SESSIONGRAPH_FAST_GPU"] = str(int(fast))
     run = subprocess.run(line, cwd=Path(__file__).parent.parent, capture_output=True, text=True)
     if run.returncode:
         raise RuntimeError(run.stdout)
@@ -116,7 +119,11 @@ def hearint(seed, data):
 
 
 def cells():
-    yield Cell("tests", tests, {})
+    if not torch.cuda.is_available():
+        raise click.ClickException("Torch finds no GPU here.")
+    os.environ["SESSIONGRAPH_FAST_GPU"] = "1"  # For the cells' processes.
+    yield Cell("tests_default", tests, {"fast": False})
+    yield Cell("tests_fast", tests, {"fast": True})
     yield Cell("attention", attention, {"nodes": 100_000, "edges": 1_000_000, "width": 100})
     yield Cell("catalogue", catalogue, {"queries": 1024, "items": 100_000, "width": 100})
     yield Cell("hearint_tmall", hearint, {"data": "tmall"})

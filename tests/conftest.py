@@ -33,6 +33,11 @@ def _isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def fast_gpu(monkeypatch):
+    monkeypatch.setattr("sessiongraph.ops.dispatch.FAST_GPU", True)
+
+
+@pytest.fixture
 def shop():
     """A small split that a model can learn."""
     sessions = generate_shop(num_sessions=400, num_items=150, num_users=30)

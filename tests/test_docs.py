@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import REPOSITORY, run, shop_frame
-
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+from docs.generate import PAGES, generated
+from docs.results import RESULTS, suite_frame
+from sessiongraph.benchmark import SUITES, run_suite
+from tests.helpers import needs_real_data, run, shop_frame
 
 
 def blocks(page, language):
@@ -14,7 +15,8 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_snippets_run(page):
+def test_links_lead_somewhere_and_snippets_run(page, monkeypatch):
+    monkeypatch.setattr("sessiongraph.benchmark.sources._SMALL_DEMO_SESSIONS", 60)
     for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / link).exists()
 
@@ -25,5 +27,19 @@ def test_links_lead_somewhere_and_snippets_run(page):
     for snippet in blocks(page, "python"):
         exec(snippet, {})
     for line in "".join(blocks(page, "sh")).splitlines():
-        if line.startswith("sessiongraph") and re.search(r"\.csv| model", line):
+        if line.startswith("sessiongraph") and re.search(r"\.csv| model|--quick", line):
             assert run(shlex.split(line, comments=True)[1:]).exit_code == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_generated_parts_are_current(page):
+    assert page.read_text("utf-8") == generated(page), "Run: python -m docs.generate"
+
+
+@needs_real_data
+@pytest.mark.parametrize("name", SUITES)
+def test_the_documented_records_hold_for_todays_recipes(name):
+    holding = run_suite(name, run=False, out=None, records=RESULTS / "cells").frame.dropna(
+        subset="mean"
+    )
+    assert suite_frame(name)["mean"].dropna().tolist() == holding["mean"].tolist()

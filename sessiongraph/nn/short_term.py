@@ -59,7 +59,7 @@ class ShortTermEncoder(torch.nn.Module):
         ptr = session_ptr(batch, count_sessions(batch, batch_size))
         *earlier_layers, last_layer = self.layers
         if earlier_layers:
-            if x.is_cuda and self.max_length is not None:
+            if not x.is_cpu and self.max_length is not None:
                 pairs = _padded_pairs(ptr, batch, mask, self.max_length)
             else:
                 pairs = _all_pairs(ptr, batch, mask)

@@ -1,5 +1,6 @@
 """When an op leaves its definition for a kernel."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 Array = NDArray[Any]
+
+FAST_GPU = os.environ.get("SESSIONGRAPH_FAST_GPU") == "1"
+"""Turns on the Triton kernels and the CUDA graphs, which no real GPU has tested yet."""
 
 _HAS_TRITON = find_spec("triton") is not None
 _TRITON_TYPES = torch.float32, torch.bfloat16, torch.float16
@@ -48,7 +52,7 @@ def fits_cpu_kernel(*tensors: Tensor | None) -> bool:
 
 def fits_triton_kernel(first: Tensor, *others: Tensor | None) -> bool:
     """They take CUDA tensors of up to 32 bits, on cards that have bfloat16 (sm_80 and newer)."""
-    if not (first.is_cuda and _HAS_TRITON and _kernels.on):
+    if not (FAST_GPU and first.is_cuda and _HAS_TRITON and _kernels.on):
         return False
     fitting = (x is None or (x.is_cuda and x.dtype in _TRITON_TYPES) for x in (first, *others))
     return all(fitting) and torch.cuda.get_device_capability(first.device)[0] >= 8

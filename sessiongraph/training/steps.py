@@ -11,6 +11,7 @@ from torch_geometric.data import Data
 from sessiongraph import team
 from sessiongraph.data.sessions import Integers
 from sessiongraph.models import Stage
+from sessiongraph.ops import dispatch
 from sessiongraph.ops.dispatch import to_device
 from sessiongraph.training.replay import replayed
 
@@ -47,10 +48,10 @@ class Steps:
                 yield step[1]
 
     def _may_replay(self) -> bool:
-        if not (self.stage.replayable and self.device.type == "cuda" and team.size == 1):
+        if not (dispatch.FAST_GPU and self.device.type == "cuda" and self.stage.replayable):
             return False
         fused = all(group.get("fused") for group in self.optimizer.param_groups)
-        return fused and not torch.are_deterministic_algorithms_enabled()
+        return fused and team.size == 1 and not torch.are_deterministic_algorithms_enabled()
 
     def _built(self, rows: Integers) -> tuple[Any, int, float]:
         """This process's part of a batch, the whole's size, and the part's weight in the mean."""

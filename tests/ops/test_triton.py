@@ -127,7 +127,7 @@ def test_the_ops_are_registered_whole():
 
 @needs_cuda
 @pytest.mark.parametrize("mode", ["eager", "autocast", "compile"])
-def test_layers_run_the_kernels_by_default(mode):
+def test_layers_run_the_kernels(mode, fast_gpu):
     conv, softmax = DirectionAwareConv(100).cuda(), CatalogueSoftmaxLoss(13, normalize=True)
     linear, label = torch.nn.Linear(100, 100).cuda(), randint(5000, (50,))
     edge_index, edge_type = randint(50, (2, 300)), randint(4, (300,))
@@ -148,7 +148,7 @@ def test_layers_run_the_kernels_by_default(mode):
 
 
 @needs_cuda
-def test_cross_entropy_holds_no_matrix_of_scores():
+def test_cross_entropy_holds_no_matrix_of_scores(fast_gpu):
     query, table, label = randn(4096, 100), randn(200_000, 100), randint(200_000, (4096,))
     torch.cuda.reset_peak_memory_stats()
     before = torch.cuda.memory_allocated()

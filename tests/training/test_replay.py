@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from sessiongraph.models import HearInt, create_model, list_models, model_entry
+from sessiongraph.nn import CataloguePropagation
 from sessiongraph.training import Listener, Trainer, run_experiment
 from sessiongraph.training.devices import deterministic, new_model
 from sessiongraph.training.padding import PaddedBatches
@@ -48,6 +49,20 @@ def test_fillers_change_no_loss(name, shop):
     assert made == [True, False, True, False, False, False, False]
 
 
+@pytest.mark.parametrize("name", REPLAYED)
+def test_a_step_reads_no_value(name, shop, monkeypatch):
+    """Torch's meta device has none, so it refuses read-backs and shapes that depend on one."""
+    # It lacks these two, whose results' shapes are plain to see.
+    monkeypatch.setattr(CataloguePropagation, "forward", lambda self, x: x)
+    monkeypatch.setattr(torch, "_segment_reduce", lambda x, _, offsets, initial: x[offsets[1:]])
+    model = create_model(name, 150, **NO_CHANCE.get(name, {}))
+    model.observe(shop.train.sessions)
+    whole = model.collate(shop.train[:20])
+    batch, _ = next(PaddedBatches(10, torch.device("meta")).each(whole))
+    model.to("meta").loss(batch).backward()
+    assert model.table.grad.shape == model.table.shape
+
+
 def test_only_classes_that_say_so_are_replayed():
     class Subclass(HearInt):
         pass
@@ -62,7 +77,7 @@ def test_only_classes_that_say_so_are_replayed():
 
 @needs_cuda
 @pytest.mark.parametrize("name", REPLAYED)
-def test_replays_train_as_plain_steps_do(name, shop, monkeypatch):
+def test_replays_train_as_plain_steps_do(name, shop, monkeypatch, fast_gpu):
     monkeypatch.setattr("sessiongraph.training.replay._EXAMPLES_AT_ONCE", 64)
     replays, replay = [], torch.cuda.CUDAGraph.replay
     monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda g: replays.append(replay(g)))
@@ -92,7 +107,7 @@ class RefusesWaiting(Listener):
 
 @needs_cuda
 @pytest.mark.parametrize("samples", [0, 20])
-def test_no_step_waits_for_the_gpu(shop, samples):
+def test_no_step_waits_for_the_gpu(shop, samples, fast_gpu):
     entry, trainer = model_entry("hearint"), Trainer(listener=RefusesWaiting())
     recipe = entry.recipe(epochs=2, batch_size=32, num_layers=2, softmax_samples=samples)
     try:
