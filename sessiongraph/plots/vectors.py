@@ -41,7 +41,8 @@ def embeddings(*folders: Folder) -> "Figure":
         vectors = F.normalize(trained.model.item_vectors()[trained.model.item_count > 0], dim=1)
         if min(vectors.shape) < 3:
             raise InputError(f"The model in {folder} has too few items or channels to plot.")
-        x, y = (vectors @ torch.linalg.svd(vectors.T @ vectors)[0][:, :2]).T.numpy()
+        points = (vectors @ torch.linalg.svd(vectors.T @ vectors)[0][:, :2]).numpy()
+        x, y = (points * np.copysign(1, points.mean(0))).T  # A direction's sign is arbitrary.
         top.hexbin(x, y, gridsize=70, extent=(-1, 1, -1, 1), bins="log", mincnt=1, linewidths=0)
         top.set(title=literal(trained.name), xlim=(-1, 1), ylim=(-1, 1), aspect="equal")
         # Angles wrap around, so the density gathers from one turn to each side.

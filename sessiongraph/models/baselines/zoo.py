@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from sessiongraph.data import Examples
 from sessiongraph.models.baselines.atten_mixer import AttenMixer
 from sessiongraph.models.baselines.cotrec import COTREC
 from sessiongraph.models.baselines.csrm import CSRM
@@ -16,11 +17,18 @@ from sessiongraph.models.baselines.stamp import STAMP
 from sessiongraph.models.baselines.tagnn import TAGNN
 from sessiongraph.models.recipe import Recipe, Schedule
 from sessiongraph.models.registry import register_model
+from sessiongraph.models.sizing import sized_schedule
 
 _STEPPED = Schedule(lr_decay=0.1, decay_every=3, weight_decay=1e-5)  # SR-GNN's, which most took on.
 _CONSTANT = Schedule(lr_decay=1)
 # ISCON's paper runs up to 200 epochs at 0.001. This is our shorter stand-in, the same for all four.
 _FOR_USERS = Schedule(batch_size=512, lr=0.004, lr_decay=0.85, weight_decay=1e-5)
+
+
+def _sized(train: Examples) -> Recipe:
+    """Most of them start slowly, so HearInt's quickly falling rate would stop them short."""
+    schedule = sized_schedule(train).schedule
+    return Recipe(schedule=replace(schedule, lr_decay=0.9, patience=max(schedule.patience, 2)))
 
 
 def _shops(schedule: Schedule, **arguments: dict[str, Any]) -> dict[str, Recipe]:
@@ -79,4 +87,4 @@ _ZOO: dict[str, tuple[Any, str, dict[str, Recipe]]] = {
 }
 
 for _name, (_builder, _description, _recipes) in _ZOO.items():
-    register_model(_name, _builder, description=_description, recipes=_recipes)
+    register_model(_name, _builder, description=_description, recipes=_recipes, sized_recipe=_sized)
