@@ -42,7 +42,7 @@ class ProductShapes(TorchDispatchMode):
         self.dense, self.sparse = Counter(), []
 
     def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
-        if function in (torch.ops.aten.mm.default, torch.ops.aten.addmm.default):
+        if function.name() in ("aten::mm", "aten::addmm"):
             left, right = arguments[-2:]
             if left.layout == torch.strided:
                 self.dense[(*left.shape, right.size(1))] += 1

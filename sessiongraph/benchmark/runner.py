@@ -89,7 +89,7 @@ def run_cells(
         else:
             waiting.append(cell)
     if jobs == 0:
-        yield from (_attempt(cell, folder, _run_here) for cell in waiting)
+        yield from (_attempt(cell, folder, functools.partial(_measure, jobs=0)) for cell in waiting)
         return
     pool, run = ThreadPoolExecutor(jobs), functools.partial(_run_apart, jobs=jobs)
     try:
@@ -108,19 +108,15 @@ def work() -> None:
 
 def _attempt(cell: Cell, folder: Path, run: Callable[[Cell, Path], str | None]) -> Record | Failure:
     log = folder / f"{cell.name}.log"
-    if problem := run(cell, folder):
+    try:
+        problem = run(cell, folder)
+    except Exception:
+        problem = traceback.format_exc()
+    if problem:
         log.write_text(problem, "utf-8")
         return Failure(cell.name, log)
     log.unlink(missing_ok=True)
     return Record.load(folder / f"{cell.name}.json")
-
-
-def _run_here(cell: Cell, folder: Path) -> str | None:
-    try:
-        _measure(cell, folder, 0)
-    except Exception:
-        return traceback.format_exc()
-    return None
 
 
 def _run_apart(cell: Cell, folder: Path, jobs: int) -> str | None:
