@@ -8,6 +8,7 @@ from hypothesis import settings
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # It counts only before Triton is imported.
 
+from sessiongraph import plugins
 from sessiongraph.data import Examples, Split
 from sessiongraph.datasets.demo import generate_shop
 from sessiongraph.models import registry
@@ -25,11 +26,12 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
-    """Each test has its own seed, folders and registered models."""
+    """Each test has its own seed, folders, plugins and registered models."""
     torch.manual_seed(0)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SESSIONGRAPH_DATA", str(tmp_path / "datasets"))
     monkeypatch.setattr(registry, "_entries", dict(registry._entries))
+    monkeypatch.setattr(plugins, "imported", [])
 
 
 @pytest.fixture
