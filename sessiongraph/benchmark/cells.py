@@ -28,6 +28,7 @@ def accuracy_cell(
     *,
     device: str = "cpu",
     validate_only: bool = False,
+    max_minutes: float | None = None,
     **overrides: object,
 ) -> Cell:
     """A cell that does what ``sessiongraph train`` does. Its settings hold the whole recipe, so a
@@ -40,6 +41,7 @@ def accuracy_cell(
     changed = [f"{n}={settings.get(n)}" for n in overrides if settings.get(n) != plain.get(n)]
     name = file_name("_".join([model, source.name, *changed, f"seed{seed}"]))
     run = {"model": model, "data": source.name, "device": device, "validate_only": validate_only}
+    run["max_minutes"] = max_minutes
     entries = [entry, *([model_entry(str(settings["base"]))] if model == "auto" else [])]
     inputs = source.inputs | _own_code(entries, reranked="rerank" in settings)
     return Cell(name, partial(_train, entries, source), run | settings, seed, inputs)
@@ -71,6 +73,8 @@ def _train(
     kept = "examples", "epochs", "validation", "test"
     results = {key: run.metrics[key] for key in kept if key in run.metrics}
     results["seconds"] = time.perf_counter() - started
+    if run.trainer.cut_short:
+        results["cut_short"] = run.trainer.cut_short
     if options["validate_only"] or split.test is None:
         return results
 

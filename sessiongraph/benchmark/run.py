@@ -14,7 +14,7 @@ from sessiongraph.benchmark.sources import SMALL_DEMO, DataSource
 from sessiongraph.benchmark.suites import SUITES, Row, Suite
 from sessiongraph.benchmark.summary import Runs, summarise, tables
 from sessiongraph.data.log import LogOptions
-from sessiongraph.errors import InputError, check_range, unknown_name
+from sessiongraph.errors import InputError, check_positive, check_range, unknown_name
 from sessiongraph.models import Model, model_entry
 from sessiongraph.training import Listener
 from sessiongraph.training.devices import find_device
@@ -41,6 +41,7 @@ def run_suite(
     rerun: bool = False,
     jobs: int = 1,
     device: str = "cpu",
+    max_minutes: float | None = None,
     out: str | os.PathLike[str] | None = "runs/benchmark",
     records: str | os.PathLike[str] | None = None,
     verbose: bool = True,
@@ -63,6 +64,8 @@ def run_suite(
         rerun: Also run the cells that have a record.
         jobs: How many cells run at once.
         device: ``"cpu"``, ``"cuda"`` or ``"cuda:N"``.
+        max_minutes: Ends a run's training before an epoch that would take it past this time. The
+            tables mark such a cell, and it runs again when it is given more time.
         out: The folder for the tables, or ``None`` to write none.
         records: The folder for the records. By default it is ``cells`` in ``out``.
         verbose: Whether progress goes to standard error.
@@ -71,20 +74,22 @@ def run_suite(
     if name not in (*SUITES, "speed"):
         raise unknown_name("suite", name, [*SUITES, "speed"])
     check_range(1, jobs=jobs)
+    if max_minutes is not None:
+        check_positive(max_minutes=max_minutes)
     find_device(device)
     LogOptions.parse(options)
     listener = ProgressBar() if verbose else Listener()
     folder = Path(records or Path(out or "runs/benchmark", "cells")).expanduser()
 
     def carry_out(cells: list[Cell], jobs: int) -> list[Failure]:
-        # A paired test needs the ranks, which a record from elsewhere may have come without.
-        lacking = [c for c in cells if against and not c.arrays_in(folder).exists()]
-        due = [c for c in cells if rerun or c in lacking or not c.record_in(folder)]
+        due = [cell for cell in cells if rerun or _is_due(cell, folder, against is not None)]
         return _run(due, folder, jobs, listener) if run else []
 
     if name == "speed":
-        if data or add_data or against or settings:
-            raise InputError("speed makes its own logs. It takes no --data, --against or --set.")
+        if data or add_data or against or settings or max_minutes:
+            raise InputError(
+                "speed makes its own logs. It takes no --data, --against, --set or --max-minutes."
+            )
         cells = speed.cells([*(models or ["auto"]), *add_models], quick, device)
         failures = carry_out(cells, 1)
         report = replace(speed.report(cells, folder), failures=failures)
@@ -95,8 +100,9 @@ def run_suite(
         sources = _sources(names, split or suite.split, options)
         shared = _shared_settings(rows, dict(settings or {}), quick)
         seeds = list(dict.fromkeys(seeds or suite.seeds[: 2 if quick else None]))
+        running = {"device": device, "max_minutes": max_minutes}
         grid = [
-            Runs(row, source.name, _cells(row, source, seeds, device, shared[row.model]), folder)
+            Runs(row, source.name, _cells(row, source, seeds, running | shared[row.model]), folder)
             for source in sources
             for row in rows
             if row.model != "user-popular" or source.train.sessions.user is not None
@@ -111,6 +117,13 @@ def run_suite(
         report.save(Path(out).expanduser(), stem)
         listener.notice(f"Wrote {Path(out, stem)}.md, .csv and .tex.")
     return report
+
+
+def _is_due(cell: Cell, folder: Path, needs_ranks: bool) -> bool:
+    record = cell.record_in(folder)
+    if record is None or cell.has_more_time_than(record):
+        return True
+    return needs_ranks and not cell.arrays_in(folder).exists()  # Records travel without them.
 
 
 def _run(cells: list[Cell], folder: Path, jobs: int, listener: Listener) -> list[Failure]:
@@ -157,11 +170,9 @@ def _shared_settings(
     return {model: {n: x for n, x in wanted.items() if n in known[model]} for model in known}
 
 
-def _cells(
-    row: Row, source: DataSource, seeds: list[int], device: str, shared: dict[str, Any]
-) -> list[Cell]:
+def _cells(row: Row, source: DataSource, seeds: list[int], shared: dict[str, Any]) -> list[Cell]:
     """A model that only counts gives the same for every seed, so it runs once."""
     settings, builder = shared | dict(row.settings), model_entry(row.model).builder
     counts = getattr(builder, "stages", None) is Model.stages and model_entry(row.model).is_built_in
     seeds = seeds[:1] if counts and not settings.get("rerank") else seeds
-    return [accuracy_cell(row.model, source, seed, device=device, **settings) for seed in seeds]
+    return [accuracy_cell(row.model, source, seed, **settings) for seed in seeds]

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import os
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from sessiongraph.files import open_atomically
 
 # A new interpreter, unlike multiprocessing's, does not run the caller's script again.
 _WORKER = "from sessiongraph.benchmark.runner import work; work()"
+_CIRCUMSTANCES = "device", "max_minutes"
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,18 @@ class Cell:
     inputs: dict[str, str] = field(default_factory=dict)
 
     def record_in(self, folder: Path) -> Record | None:
-        """Its record, if there is one that still holds. One from another device does."""
+        """Its record, if there is one that still holds. Its device and time limit may differ."""
         try:
             record = Record.load(folder / f"{self.name}.json")
         except (FileNotFoundError, ValueError, TypeError):
             return None
         ours, theirs = ((x.seed, x.inputs, _decisive(x.settings)) for x in (self, record))
         return record if ours == theirs else None
+
+    def has_more_time_than(self, record: Record) -> bool:
+        """Whether a time limit ended the record's run, and this cell's is longer."""
+        ours = self.settings.get("max_minutes") or math.inf
+        return "cut_short" in record.results and ours > record.settings["max_minutes"]
 
     def arrays_in(self, folder: Path) -> Path:
         return folder / f"{self.name}.npz"
@@ -147,7 +154,7 @@ def _measure(cell: Cell, folder: Path, jobs: int) -> None:
 
 def _decisive(settings: dict[str, Any]) -> Any:
     """As JSON holds them. One that is ``None`` equals one that did not exist yet."""
-    kept = {name: x for name, x in settings.items() if x is not None and name != "device"}
+    kept = {name: x for name, x in settings.items() if x is not None and name not in _CIRCUMSTANCES}
     return json.loads(json.dumps(kept))
 
 

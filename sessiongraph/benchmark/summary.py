@@ -103,21 +103,29 @@ def _over_seeds(contender: Runs | None, runs: Runs, metric: str) -> float:
 
 
 def _effort(runs: Runs) -> dict[str, Any]:
-    """What the first seed's training took, and where."""
+    """What the first seed's training took and where, and the fewest epochs that a limit left."""
     if not runs.records:
-        return {"epochs": np.nan, "train_seconds": np.nan, "hardware": None}
+        return dict.fromkeys(["epochs", "train_seconds", "cut_short"], np.nan) | {"hardware": None}
     record = runs.records[0]
     seconds = [epoch["train_seconds"] for epoch in record.results["epochs"]]
-    return {"epochs": len(seconds), "train_seconds": sum(seconds), "hardware": record.machine}
+    cuts = [run.results["cut_short"] for run in runs.records if "cut_short" in run.results]
+    return {
+        "epochs": len(seconds),
+        "train_seconds": sum(seconds),
+        "cut_short": min(cuts, default=np.nan),
+        "hardware": record.machine,
+    }
 
 
 def _ours(*lines: Any) -> str:
-    seeds = lines[0].seeds
+    seeds, epochs = lines[0].seeds, lines[0].cut_short
     if np.isnan(seeds):
         return ""
+    mark = "" if np.isnan(epochs) else f" †{epochs:.0f}"
     if seeds < 2:
-        return " / ".join(f"{line.mean:.2f}" for line in lines) if seeds else "not run"
-    return " / ".join(f"{line.mean:.2f} ± {line.spread:.2f}" for line in lines) + f" ({seeds:.0f})"
+        return " / ".join(f"{line.mean:.2f}" for line in lines) + mark if seeds else "not run"
+    figures = " / ".join(f"{line.mean:.2f} ± {line.spread:.2f}" for line in lines)
+    return f"{figures} ({seeds:.0f}){mark}"
 
 
 def _other(key: str, *lines: Any) -> str:
@@ -129,6 +137,7 @@ def _other(key: str, *lines: Any) -> str:
 def _caption(suite: Suite, frame: pd.DataFrame, against: str | None) -> str:
     notes = {
         "spread": "After ± come the standard deviation and the number of seeds.",
+        "cut_short": "After † comes the epoch at which a time limit ended the training.",
         "p_paired": f"p is from a two-sided paired test against {against}.",
         "p_seeds": f"The t-test gives the one-tailed p that {suite.contender} is better.",
     }

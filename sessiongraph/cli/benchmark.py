@@ -38,6 +38,7 @@ def _listing(*names: str, text: str) -> Any:
 @click.option("--run/--no-run", default=True, help="Whether to run what has no record yet.")
 @click.option("--rerun", is_flag=True, help="Also run what has a record.")
 @click.option("--jobs", default=1, show_default=True, help="How many cells run at once.")
+@click.option("--max-minutes", type=float, help="Cut a longer training short, and mark its cell.")
 @click.option(
     "--out", type=_FOLDER, default="runs/benchmark", show_default=True, help="For tables."
 )

@@ -44,6 +44,7 @@ def run_experiment(
     validate_only: bool = False,
     listener: Listener | None = None,
     checkpoints: Checkpoints | None = None,
+    max_minutes: float | None = None,
     **settings: object,
 ) -> Run:
     """Trains a model of the zoo on a split, and scores it on the test part.
@@ -59,13 +60,15 @@ def run_experiment(
         validate_only: Report on the validation part, and neither learn it nor read the test part.
         listener: Told of the progress.
         checkpoints: Where to save each epoch, and to continue from.
+        max_minutes: Ends a stage before an epoch that would take it past this time.
         settings: Settings of the model and of its :class:`~sessiongraph.models.Schedule`.
     """
     entry, device = model_entry(name), find_device(device)
     if len(split.train) == 0:
         raise InputError("There is nothing to learn: no training session has a next click.")
     recipe = entry.recipe(split.name, split.train, **settings)
-    schedule, trainer = recipe.schedule, Trainer(seed, listener or Listener(), checkpoints)
+    schedule = recipe.schedule
+    trainer = Trainer(seed, listener or Listener(), checkpoints, max_minutes)
 
     train, validation, judged, ranks = split.train, None, None, np.empty(0)
     if validate_only or schedule.epochs is None or (recipe.reranking and can_validate(train)):

@@ -34,13 +34,17 @@ class Trainer:
         seed: With the stage and the epoch, it decides all of an epoch's random numbers.
         listener: Told of the progress.
         checkpoints: Where each epoch is saved. Stages that are found there continue from it.
+        max_minutes: A stage ends before an epoch that would take its training past this time.
         history: Every epoch so far.
+        cut_short: The number of epochs of the first stage that ``max_minutes`` ended, if any.
     """
 
     seed: int = 0
     listener: Listener = field(default_factory=Listener)
     checkpoints: Checkpoints | None = None
+    max_minutes: float | None = None
     history: list[Epoch] = field(default_factory=list)
+    cut_short: int | None = field(default=None, init=False)
     _stages: int = field(default=0, init=False)
 
     def fit(
@@ -95,7 +99,11 @@ class Trainer:
             team.agree_on(model)
             metrics = _validate(model, stage, validation)
             progress.epochs.append(Epoch(name, number, seconds, loss, metrics))
-            _judge_epoch(model, stage, progress)
+            progress.finished = _is_complete(stage, progress)
+            if not progress.finished and self._lacks_time(progress):
+                progress.finished, self.cut_short = True, self.cut_short or number
+            if schedule.epochs is None:
+                _keep_best(model, stage, progress)
             if self.checkpoints is not None:
                 self.checkpoints.save(self._stages, model, optimizer, progress)
             self.listener.epoch_done(progress.epochs[-1])
@@ -104,6 +112,12 @@ class Trainer:
         if schedule.epochs is None:
             best = np.argmax(_scores(stage, progress)) + 1
             self.listener.notice(f"Keeping epoch {best}, the best on validation.")
+
+    def _lacks_time(self, progress: StageProgress) -> bool:
+        if self.max_minutes is None:
+            return False
+        seconds = [epoch.train_seconds for epoch in progress.epochs]
+        return team.gathered(sum(seconds) + seconds[-1])[0] > 60 * self.max_minutes
 
     def _train_epoch(self, model: Model, steps: Steps, name: str, number: int) -> float:
         model.train()
@@ -129,18 +143,23 @@ def _alike_everywhere(model: Model, stages: Iterator[Stage]) -> Iterator[Stage]:
         yield replace(stage, size=min(team.gathered(stage.size)))
 
 
-def _judge_epoch(model: Model, stage: Stage, progress: StageProgress) -> None:
-    """Decides whether the stage is finished. If so, it leaves the model at its best epoch."""
+def _is_complete(stage: Stage, progress: StageProgress) -> bool:
+    """Whether it has had all its epochs, or the latest ones brought no gain on validation."""
     schedule = stage.schedule
-    progress.finished = len(progress.epochs) >= (schedule.epochs or schedule.max_epochs)
+    if len(progress.epochs) >= (schedule.epochs or schedule.max_epochs):
+        return True
     if schedule.epochs is not None:
-        return
+        return False
     scores = _scores(stage, progress)
     earlier_best = np.maximum.accumulate([-math.inf, *scores[:-1]])
-    if scores[-1] > earlier_best[-1]:
-        progress.best_state = copy.deepcopy(model.state_dict())
     gained = scores - _LEAST_GAIN * np.abs(scores) > earlier_best
-    progress.finished |= not gained[-schedule.patience :].any()
+    return not gained[-schedule.patience :].any()
+
+
+def _keep_best(model: Model, stage: Stage, progress: StageProgress) -> None:
+    """Remembers the best epoch's weights, and returns to them once the stage is finished."""
+    if _scores(stage, progress).argmax() == len(progress.epochs) - 1:
+        progress.best_state = copy.deepcopy(model.state_dict())
     if progress.finished:
         model.load_state_dict(progress.best_state)
         progress.best_state = {}

@@ -63,6 +63,22 @@ def test_seeds_give_a_spread_and_a_one_tailed_test():
     assert figure(report, "gru4rec", "p_seeds") == pytest.approx(expected)
 
 
+def test_a_cell_that_was_cut_short_is_marked_until_it_gets_more_time():
+    def suite(**options):
+        return run_suite("hearint", models=["stamp"], quick=True, settings={"epochs": 3}, **options)
+
+    hurried = suite(max_minutes=1e-9)
+    assert figure(hurried, "stamp", "epochs") == 1
+    assert " †1 " in hurried.markdown()
+    assert suite(max_minutes=1e-9).frame.equals(hurried.frame)
+    assert suite(run=False).frame.equals(hurried.frame)
+
+    whole = suite()
+    assert figure(whole, "stamp", "epochs") == 3
+    assert "†" not in whole.markdown()
+    assert suite(max_minutes=1e-9).frame.equals(whole.frame)
+
+
 def test_a_failed_cell_leaves_the_others_and_the_table():
     register_model("broken", Model)
     result = run(["benchmark", "records", "--quick", "--models", "broken,recent", "--seeds", "0"])
