@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sessiongraph.cli.options import device_option, plugin_option, reader_options, settings_option
+from sessiongraph.cli.process import import_libraries
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -58,6 +59,7 @@ def benchmark(suite: str, **options: Any) -> None:
     records            auto and plain counting, beside the best in print
     speed              Every feature, through Python and the command line
     """
+    import_libraries()
     from sessiongraph.benchmark import run_suite
     from sessiongraph.cli.tables import print_table
     from sessiongraph.console import plain_console

@@ -15,6 +15,7 @@ from sessiongraph.cli.options import (
     raw_ids_option,
     reader_options,
 )
+from sessiongraph.cli.process import import_libraries
 from sessiongraph.cli.tables import print_table
 
 
@@ -50,6 +51,7 @@ def evaluate(
     **options: Any,
 ) -> None:
     """Score the model in DIR on every click after a session's first."""
+    import_libraries()
     from sessiongraph.cli.csv_output import refuse_overwriting, write_csv
     from sessiongraph.evaluation import CUTOFFS
     from sessiongraph.recommender.recommender import Recommender, metrics_of

@@ -4,6 +4,7 @@ import click
 from rich.table import Column
 
 from sessiongraph.cli.options import plugin_option
+from sessiongraph.cli.process import import_libraries
 from sessiongraph.cli.tables import print_table
 
 
@@ -12,6 +13,7 @@ from sessiongraph.cli.tables import print_table
 @plugin_option
 def models(name: str | None) -> None:
     """List the models, or the settings of the model NAME."""
+    import_libraries()
     from sessiongraph.models import list_models, model_entry
 
     if name is None:
@@ -30,6 +32,7 @@ def models(name: str | None) -> None:
 @click.command()
 def datasets() -> None:
     """List the named datasets."""
+    import_libraries()
     from sessiongraph.datasets import DATASETS
 
     rows = ([name, f"{data.num_items:,}", data.description] for name, data in DATASETS.items())

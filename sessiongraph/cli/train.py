@@ -18,6 +18,7 @@ from sessiongraph.cli.options import (
     reader_options,
     settings_option,
 )
+from sessiongraph.cli.process import import_libraries
 from sessiongraph.cli.tables import print_run
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -67,6 +68,7 @@ def train(
     **options: Any,
 ) -> None:
     """Train a model, print its metrics on held-out sessions, and save it."""
+    import_libraries()
     from sessiongraph.models import model_entry
     from sessiongraph.recommender import Recommender
 
@@ -97,6 +99,7 @@ def update(
 
     It prints how the model did on those events before it learned them.
     """
+    import_libraries()
     from sessiongraph.recommender import Recommender
 
     with _training_on(device, deterministic) as device, _explaining_interrupts(out):
