@@ -25,6 +25,7 @@ FASTEST_DTYPE = torch.bfloat16 if NATIVE_BFLOAT16 else torch.float32
 
 _BLOCK = 96  # Items.
 _PARTS = 16  # Partial sums over the blocks. It is fixed, so the thread count changes no result.
+_SPARE = 16  # Columns, which are one cache line.
 _LOWEST = np.finfo(np.float32).min
 
 
@@ -57,7 +58,7 @@ class FusedCrossEntropy(torch.autograd.Function):
         offset = np.zeros_like(ctx.factor) if bias is None else as_array(bias)
         highest, totals = np.empty((2, -(-len(table) // _BLOCK), len(query)), np.float32)
         label_score = np.empty(len(query), np.float32)
-        columns = paired_rows(as_array(query).T.copy(), problem.weights.dtype.type(0))
+        columns = paired_rows(_staggered(as_array(query).T), problem.weights.dtype.type(0))
         _score_blocks(*problem, columns, offset, highest, totals, label_score)
         loss, ctx.share = _join_blocks(highest, totals, label_score)
         return torch.from_numpy(loss)
@@ -78,6 +79,11 @@ class FusedCrossEntropy(torch.autograd.Function):
 
 def _problem(ctx: Any, table: Tensor, label: Tensor, weights: Tensor) -> _Problem:
     return _Problem(as_array(table), as_array(label), ctx.normalize, ctx.factor, as_array(weights))
+
+
+def _staggered(x: Array) -> Array:
+    """A copy with spare columns. Rows a power of two apart would compete for the cache."""
+    return np.pad(np.ascontiguousarray(x), ((0, 0), (0, _SPARE)))
 
 
 def _check(table: Tensor, label: Tensor) -> None:
@@ -181,7 +187,8 @@ def _differentiate_blocks(
             by_query, soon = paired_rows(slopes, like).T, (span(grad_items), span(items[:0]))
             multiply(by_query, paired_rows(items, like), grad_query[part], True, soon)
             soon = span(weights[next_rows]), span(table[next_rows])
-            multiply(paired_columns(slopes, like), query_rows, grad_items, False, soon)
+            by_item = paired_columns(slopes, like)[:, : len(query_rows)]
+            multiply(by_item, query_rows, grad_items, False, soon)
             if normalize:
                 remove_radial_part(grad_items, items, factor[rows])
 
@@ -196,8 +203,9 @@ def _slopes(
     grad: Array,
     grad_bias: Array,
 ) -> Array:
-    """The gradient of one block's inner products. It also fills the block's ``grad_bias``."""
-    slopes, share = np.empty(weights.shape, np.float32), share * grad
+    """The gradient of one block's products, with spare columns. It also fills ``grad_bias``."""
+    slopes, share = np.empty((len(weights), len(label) + _SPARE), np.float32), share * grad
+    slopes[:, len(label) :] = 0
     for i in range(len(weights)):
         total, scale = np.float32(0), factor[i]
         for q in range(len(share)):

@@ -40,7 +40,8 @@ class FusedDense(torch.autograd.Function):
         offset = np.zeros(len(weight), np.float32) if bias is None else as_array(bias)
         if weight.shape != (*offset.shape, x.size(1)):
             raise ValueError(f"An input of width {x.size(1)} does not fit the weight and the bias.")
-        out = torch.from_numpy(_forward(as_array(x), as_array(weight), offset, code))
+        rows = as_array(x.T).T if x.stride(0) == 1 else as_array(x)  # No copy if it is transposed.
+        out = torch.from_numpy(_forward(rows, as_array(weight), offset, code))
         ctx.save_for_backward(x, weight, out)
         ctx.code = code
         return out

@@ -12,7 +12,8 @@ from sessiongraph.ops.catalogue import Products
 from sessiongraph.ops.dispatch import Array, as_array, fits_cpu_kernel
 
 _LONGEST_INSERTION = 1000  # A longer list is quicker to get by sorting.
-_RUN = 128  # Scores that are passed over together if none of them can enter the list.
+_SHORTEST_WITH_FLOOR = 16  # A shorter list does not repay another pass over the scores.
+_RUN = 64  # Scores that are passed over together if none of them can enter the list.
 
 
 def label_rank(scores: Tensor | Products, label: Tensor) -> Tensor:
@@ -113,10 +114,11 @@ def _select(scores: Array, k: int) -> tuple[Array, Array, Array]:
 def select_best(scores: Array, best: Array, items: Array) -> bool:
     """Fills ``best`` and ``items`` from one row of scores. Returns false if it meets a NaN."""
     k = len(best)
+    floor = _floor(scores, k)
     for start in range(0, len(scores), _RUN):
         run = scores[start : start + _RUN]
         if start >= k:
-            bar, below = best[k - 1], np.int32(0)
+            bar, below = max(best[k - 1], floor), np.int32(0)
             for i in range(len(run)):
                 below += np.int32(run[i] <= bar)
             if below == len(run):
@@ -125,9 +127,30 @@ def select_best(scores: Array, best: Array, items: Array) -> bool:
             score, place = scores[item], min(item, k - 1)
             if np.isnan(score):
                 return False
-            if item < k or score > best[place]:
+            if item < k or (score > floor and score > best[place]):
                 while place > 0 and best[place - 1] < score:
                     best[place], items[place] = best[place - 1], items[place - 1]
                     place -= 1
                 best[place], items[place] = score, item
     return True
+
+
+@kernel
+def _floor(scores: Array, k: int) -> np.float32:
+    """A number that ``k`` scores exceed, or minus infinity. It is close to the highest such one, so
+    few scores enter the list only to leave it again."""
+    lowest, groups = np.float32(-np.inf), max(2 * k, _RUN)
+    if k < _SHORTEST_WITH_FLOOR or len(scores) < 2 * groups:
+        return lowest
+    maxima, floor = np.full(groups, lowest), lowest
+    for start in range(0, len(scores), groups):
+        run = scores[start : start + groups]
+        for i in range(len(run)):
+            maxima[i] = run[i] if run[i] > maxima[i] else maxima[i]
+    for candidate in maxima:
+        if candidate > floor:
+            above = np.int32(0)
+            for i in range(groups):
+                above += np.int32(maxima[i] > candidate)
+            floor = candidate if above >= k else floor
+    return floor

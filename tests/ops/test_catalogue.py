@@ -39,9 +39,9 @@ def test_float32_kernel_equals_definition(queries, items, channels, length, norm
 
 
 @pytest.mark.parametrize("normalize", [True, False])
-@pytest.mark.parametrize("with_bias", [True, False])
-def test_bfloat16_kernel_equals_definition_to_its_rounding(normalize, with_bias):
-    paths = both_paths(100, 6001, 100, 13, normalize, with_bias, torch.bfloat16)
+@pytest.mark.parametrize(("with_bias", "queries"), [(True, 100), (False, 99)])
+def test_bfloat16_kernel_equals_definition_to_its_rounding(normalize, with_bias, queries):
+    paths = both_paths(queries, 6001, 100, 13, normalize, with_bias, torch.bfloat16)
     for fast, exact in zip(*paths, strict=True):
         assert fast.dtype == torch.float32
         assert 0 < (fast - exact).norm() < 0.01 * exact.norm()

@@ -43,3 +43,10 @@ def test_nan_stays_nan(activation):
 def test_a_wrong_width_is_an_error():
     with pytest.raises(ValueError, match="width 3"):
         dense(torch.ones(50, 3), torch.ones(2, 4), None)
+
+
+def test_a_transposed_input_gives_the_same():
+    x, weight = torch.randn(7, 100).T.requires_grad_(), torch.randn(5, 7, requires_grad=True)
+    outputs = [dense(rows, weight, None, "tanh") for rows in (x, x.contiguous())]
+    torch.testing.assert_close(*outputs)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), (x, weight)) for y in outputs))
