@@ -76,6 +76,10 @@ class Failure:
         return f"{self.name} failed: {cause} (see {self.log})"
 
 
+class _WorkerError(Exception):
+    """What a cell's process wrote before it failed."""
+
+
 def run_cells(
     cells: Iterable[Cell], folder: Path, *, rerun: bool = False, jobs: int = 1
 ) -> Iterator[Record | Failure]:
@@ -113,20 +117,19 @@ def work() -> None:
     _measure(*cloudpickle.load(sys.stdin.buffer))
 
 
-def _attempt(cell: Cell, folder: Path, run: Callable[[Cell, Path], str | None]) -> Record | Failure:
+def _attempt(cell: Cell, folder: Path, run: Callable[[Cell, Path], None]) -> Record | Failure:
     log = folder / f"{cell.name}.log"
     try:
-        problem = run(cell, folder)
-    except Exception:
-        problem = traceback.format_exc()
-    if problem:
-        log.write_text(problem, "utf-8")
+        run(cell, folder)
+    except Exception as error:
+        cause = str(error) if isinstance(error, _WorkerError) else traceback.format_exc()
+        log.write_text(cause, "utf-8")
         return Failure(cell.name, log)
     log.unlink(missing_ok=True)
     return Record.load(folder / f"{cell.name}.json")
 
 
-def _run_apart(cell: Cell, folder: Path, jobs: int) -> str | None:
+def _run_apart(cell: Cell, folder: Path, jobs: int) -> None:
     shared = {"PYTHONPATH": os.pathsep.join(sys.path)}
     shared["OMP_NUM_THREADS"] = str(max(torch.get_num_threads() // jobs, 1))
     task = cloudpickle.dumps(plugins.imported) + cloudpickle.dumps((cell, folder, jobs))
@@ -135,7 +138,8 @@ def _run_apart(cell: Cell, folder: Path, jobs: int) -> str | None:
     output = done.stderr.decode(errors="replace")
     if done.returncode < 0:
         output += f"\nIt was ended by signal {-done.returncode}, perhaps for lack of memory."
-    return (output or f"It ended with status {done.returncode}.") if done.returncode else None
+    if done.returncode:
+        raise _WorkerError(output or f"It ended with status {done.returncode}.")
 
 
 def _measure(cell: Cell, folder: Path, jobs: int) -> None:

@@ -10,12 +10,7 @@ from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.errors import check_range
 from sessiongraph.models.embedding import EmbeddingModel
 from sessiongraph.nn.common import Dense, count_heads, reset_uniform, session_ptr
-from sessiongraph.ops import (
-    dropout,
-    sum_rows,
-    take_rows,
-    with_length,
-)
+from sessiongraph.ops import dropout, sum_rows, take_rows, with_length
 
 
 class AttenMixer(EmbeddingModel):

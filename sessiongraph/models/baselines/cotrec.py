@@ -18,12 +18,7 @@ from sessiongraph.models.base import Stage
 from sessiongraph.models.baselines.propagated import PropagatedModel, rows_summing_to_one
 from sessiongraph.models.recipe import Schedule
 from sessiongraph.nn.common import Dense
-from sessiongraph.ops import (
-    catalogue_cross_entropy,
-    catalogue_scores,
-    take_rows,
-    with_length,
-)
+from sessiongraph.ops import catalogue_cross_entropy, catalogue_scores, take_rows, with_length
 
 _PICKS, _LOWEST_RANK, _TEMPERATURE, _TINY = 10, 5000, 0.2, 1e-8
 

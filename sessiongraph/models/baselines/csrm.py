@@ -15,13 +15,9 @@ from sessiongraph.errors import check_range
 from sessiongraph.models.base import Stage
 from sessiongraph.models.baselines.narm import NARM
 from sessiongraph.models.recipe import Schedule
-from sessiongraph.nn import (
-    SessionGRU,
-)
+from sessiongraph.nn import SessionGRU
 from sessiongraph.nn.common import Dense
-from sessiongraph.ops import (
-    with_length,
-)
+from sessiongraph.ops import with_length
 
 _NEVER = -1e30
 

@@ -11,9 +11,7 @@ from sessiongraph.data import Examples, Sessions
 from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.errors import check_range
 from sessiongraph.models.baselines.propagated import PropagatedModel, rows_summing_to_one
-from sessiongraph.ops import (
-    take_rows,
-)
+from sessiongraph.ops import take_rows
 
 
 class DHCN(PropagatedModel):

@@ -8,17 +8,9 @@ from sessiongraph.data import Examples, Sessions
 from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.errors import check_range
 from sessiongraph.models.embedding import EmbeddingModel
-from sessiongraph.nn import (
-    DirectionAwareConv,
-    GlobalContextConv,
-    SoftAttentionReadout,
-)
+from sessiongraph.nn import DirectionAwareConv, GlobalContextConv, SoftAttentionReadout
 from sessiongraph.nn.common import reset_uniform
-from sessiongraph.ops import (
-    dropout,
-    mean_rows,
-    take_rows,
-)
+from sessiongraph.ops import dropout, mean_rows, take_rows
 from sessiongraph.transforms import CooccurrenceCounts, DirectionGraph
 from sessiongraph.transforms.session_graph import sorted_edges
 

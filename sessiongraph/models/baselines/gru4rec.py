@@ -7,13 +7,8 @@ from torch_geometric.data import Batch
 from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.errors import check_range
 from sessiongraph.models.embedding import EmbeddingModel
-from sessiongraph.nn import (
-    SessionGRU,
-)
-from sessiongraph.ops import (
-    dropout,
-    take_rows,
-)
+from sessiongraph.nn import SessionGRU
+from sessiongraph.ops import dropout, take_rows
 
 
 class GRU4Rec(EmbeddingModel):

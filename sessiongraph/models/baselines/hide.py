@@ -11,13 +11,7 @@ from sessiongraph.errors import check_range
 from sessiongraph.models.baselines.hypergraph import INTENT, add_hyperedges
 from sessiongraph.models.embedding import EmbeddingModel
 from sessiongraph.nn.common import Dense, count_heads, reset_uniform, session_ptr
-from sessiongraph.ops import (
-    mean_rows,
-    relational_attention,
-    sort_edges,
-    sum_rows,
-    take_rows,
-)
+from sessiongraph.ops import mean_rows, relational_attention, sort_edges, sum_rows, take_rows
 
 
 class HIDE(EmbeddingModel):

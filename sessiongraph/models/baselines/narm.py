@@ -9,15 +9,9 @@ from torch_geometric.data import Batch
 from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.errors import check_range
 from sessiongraph.models.embedding import EmbeddingModel
-from sessiongraph.nn import (
-    AdditiveAttention,
-    SessionGRU,
-)
+from sessiongraph.nn import AdditiveAttention, SessionGRU
 from sessiongraph.nn.common import Dense
-from sessiongraph.ops import (
-    dropout,
-    take_rows,
-)
+from sessiongraph.ops import dropout, take_rows
 
 
 class NARM(EmbeddingModel):

@@ -9,16 +9,9 @@ from torch_geometric.data import Batch
 
 from sessiongraph.errors import check_range
 from sessiongraph.models.embedding import EmbeddingModel
-from sessiongraph.nn import (
-    CataloguePropagation,
-    SoftAttentionReadout,
-    overlap_graph,
-)
+from sessiongraph.nn import CataloguePropagation, SoftAttentionReadout, overlap_graph
 from sessiongraph.nn.common import reset_uniform
-from sessiongraph.ops import (
-    mean_rows,
-    take_rows,
-)
+from sessiongraph.ops import mean_rows, take_rows
 
 _TUNED_BATCH = 100  # Both sum their extra losses over a batch of this size.
 

@@ -8,14 +8,9 @@ from sessiongraph.data import Examples
 from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.errors import check_range
 from sessiongraph.models.embedding import EmbeddingModel
-from sessiongraph.nn import (
-    AdditiveAttention,
-    GatedSessionConv,
-)
+from sessiongraph.nn import AdditiveAttention, GatedSessionConv
 from sessiongraph.nn.common import Dense, reset_uniform
-from sessiongraph.ops import (
-    take_rows,
-)
+from sessiongraph.ops import take_rows
 from sessiongraph.transforms import TransitionGraph
 
 

@@ -7,14 +7,9 @@ from torch_geometric.data import Batch
 from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.errors import check_positive
 from sessiongraph.models.embedding import EmbeddingModel
-from sessiongraph.nn import (
-    AdditiveAttention,
-)
+from sessiongraph.nn import AdditiveAttention
 from sessiongraph.nn.common import Dense
-from sessiongraph.ops import (
-    mean_rows,
-    take_rows,
-)
+from sessiongraph.ops import mean_rows, take_rows
 
 
 class STAMP(EmbeddingModel):

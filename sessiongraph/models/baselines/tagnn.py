@@ -9,10 +9,7 @@ from sessiongraph.errors import InputError
 from sessiongraph.models.base import Scorer
 from sessiongraph.models.baselines.sr_gnn import SRGNN
 from sessiongraph.nn.common import Dense
-from sessiongraph.ops import (
-    take_rows,
-    target_attention,
-)
+from sessiongraph.ops import take_rows, target_attention
 
 
 class TAGNN(SRGNN):

@@ -124,28 +124,22 @@ class Evidence:
     def after_last(self) -> Tally:
         """Of the last item's clicks: the share with each item soon after, soon before, right after
         and right before."""
-        last = self.clicks.select(self.clicks.back == 0)
-        anchor, counts = self.knowledge.index.occurrences(last.item, 1000)
-        weight = as_columns(*[(1 / counts.clip(min=1)).repeat(counts)] * 4)
-        return self.knowledge.index.spread(
-            offsets(counts)[last.ptr], anchor, weight, _STEP_PROFILE, distinct=False
-        )
+        return self._around(self.clicks.select(self.clicks.back == 0), 1, most=1000)
 
     @cached_property
     def after_recent(self) -> Tally:
         """The same for the last ten clicks, decayed, and over the root of their items' counts."""
-        index = self.knowledge.index
         asked = self.clicks.distinct.select(self.clicks.distinct.back < 10)
-        anchor, counts = index.occurrences(asked.item, 100)
-        weight = (
-            _CLICK_DECAY**asked.back
-            * np.sqrt(index.postings.clicks[asked.item])
-            / counts.clip(min=1)
-        )
-        weight = as_columns(*[weight.repeat(counts)] * 4)
-        return index.spread(
-            offsets(counts)[asked.ptr], anchor, weight, _STEP_PROFILE, distinct=False
-        )
+        clicks = self.knowledge.index.postings.clicks[asked.item]
+        return self._around(asked, _CLICK_DECAY**asked.back * np.sqrt(clicks), most=100)
+
+    def _around(self, asked: Prefixes, weight: Array | int, most: int) -> Tally:
+        """Shares each asked item's weight among its latest clicks, and then their surroundings."""
+        index = self.knowledge.index
+        anchor, counts = index.occurrences(asked.item, most)
+        shares = as_columns(*[(weight / counts.clip(min=1)).repeat(counts)] * 4)
+        ptr = offsets(counts)[asked.ptr]
+        return index.spread(ptr, anchor, shares, _STEP_PROFILE, distinct=False)
 
     @cached_property
     def _searched(self) -> Prefixes:

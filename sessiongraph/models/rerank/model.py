@@ -150,21 +150,21 @@ class Reranked(Model):
 
     def _reranker(self) -> Scorer:
         describe = self._describer()
+        return lambda batch: self._reorder(batch, *describe(batch))
 
-        @torch.no_grad()
-        def score(batch: Rerankable) -> Tensor:
-            scores, x = describe(batch)
-            assert batch.candidates is not None
-            scores.sub_(scores.gather(1, batch.candidates).amax(1, keepdim=True) + 1)
-            return scores.scatter_(1, batch.candidates, self.ranker(x).softmax(1))
-
-        return score
+    @torch.no_grad()
+    def _reorder(self, batch: Rerankable, scores: Tensor, features: Tensor) -> Tensor:
+        """Turns the base model's scores into the final ones, in place."""
+        assert batch.candidates is not None
+        scores.sub_(scores.gather(1, batch.candidates).amax(1, keepdim=True) + 1)
+        return scores.scatter_(1, batch.candidates, self.ranker(features).softmax(1))
 
     def _describer(self) -> Callable[[Rerankable], tuple[Tensor, Tensor]]:
         """A function that gives a batch its candidates, and returns the base model's scores and
         the candidates' features."""
         base_scorer, knowledge = self.base.scorer(), Knowledge(self.base, self.index)
 
+        @torch.no_grad()
         def describe(batch: Rerankable) -> tuple[Tensor, Tensor]:
             evidence = Evidence(batch.examples, base_scorer(batch.base), knowledge)
             items, source = gather_candidates(evidence, [*self.sources.values()], self.candidates)
@@ -212,9 +212,11 @@ class Reranked(Model):
 
     @torch.no_grad()
     def _judge(self, examples: Examples) -> None:
-        scorers, gains = (self.eval()._base_scorer(), self._reranker()), []
+        describe, gains = self.eval()._describer(), []
         for batch, label in self._batches(examples):
-            ranks = torch.stack([label_rank(score(batch), label) for score in scorers])
+            scores, features = describe(batch)
+            before = label_rank(scores, label)
+            ranks = torch.stack([before, label_rank(self._reorder(batch, scores, features), label)])
             gains.append((ranks <= _CUTOFF) / torch.log2(ranks + 1))
         self.judgement[0], self.judgement[1:] = len(examples), torch.cat(gains, dim=1).mean(1)
 
