@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _CASES, _AVERAGED, _LISTS = 2, 2000, (50, 100)
 _CONTEXTS, _NEAREST, _OTHERS, _EMBEDDED = 10, 100, 1000, 20_000
+_COLOURS = "0.85", "C0", "C1", "C2", "C3", "C4", "C5", "C6", "black", "C8", "C9"  # C7 is grey too.
 
 
 @torch.no_grad()
@@ -101,19 +102,20 @@ def categories(*folders: Folder, data: Source | None = None, **options: Any) -> 
 
 @torch.no_grad()
 def contexts(folder: Folder) -> "Figure":
-    """A t-SNE of the sessions nearest to the centres of ISCON's ten largest contexts, with each
-    one's typical items, among other sessions in grey (ISCON, figure 3)."""
+    """A t-SNE of the distinct sessions nearest to the centres of ISCON's ten largest contexts, with
+    each one's typical items, among other sessions in grey (ISCON, figure 3)."""
     from sklearn.manifold import TSNE
 
     trained = _load(folder)
     found, largest = model_with_contexts(trained).contexts, describe(trained, 4)[:_CONTEXTS]
-    vectors = found.vectors(_learned_sessions(trained))
+    # Equal sessions would lie on one point, which t-SNE then pushes far from all others.
+    vectors = found.vectors(_learned_sessions(trained)).round(decimals=4).unique(dim=0)
     context, shown = found.clustering(vectors), {}
     for line in largest.itertuples():
         members = (context == line.context).nonzero()[:, 0]
         distance = (vectors[members] - found.clustering.centres[line.context]).norm(dim=1)
         items = textwrap.shorten(", ".join(map(str, line.typical_items)), 50, placeholder=" …")
-        shown[f"{line.context}: {literal(items)}"] = members[distance.argsort()[:_NEAREST]]
+        shown[f"context {line.context}: {literal(items)}"] = members[distance.argsort()[:_NEAREST]]
     rest = (~torch.isin(context, torch.tensor(largest["context"].tolist()))).nonzero()[:, 0]
     shown = {"other contexts": rest[:: len(rest) // _OTHERS + 1]} | shown
 
@@ -123,13 +125,14 @@ def contexts(folder: Folder) -> "Figure":
     points = TSNE(perplexity=min(30, len(points) / 3), random_state=0).fit_transform(points)
     parts = np.split(points, np.cumsum([len(rows) for rows in shown.values()])[:-1])
     figure, [[panel]] = panels(1, 1, 8.5, 5)
-    for number, (label, part) in enumerate(zip(shown, parts, strict=True)):
-        panel.scatter(
-            *part.T, 14, f"C{number - 1}" if number else "0.85", label=label, linewidths=0
-        )
+    for label, part, colour in zip(shown, parts, _COLOURS, strict=False):
+        panel.scatter(*part.T, 14, colour, label=label, linewidths=0)
     panel.set_axis_off()
     figure.legend(
-        loc="outside right center", frameon=False, title="context: typical items", markerscale=2
+        loc="outside right center",
+        frameon=False,
+        title="with their typical items",
+        markerscale=2,
     )
     return figure
 
