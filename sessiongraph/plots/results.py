@@ -1,6 +1,7 @@
 """Plots of what a run or a suite has written."""
 
 import json
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,8 @@ from sessiongraph.plots.canvas import Folder, literal, panels
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+_SIDES = (6, "left"), (-6, "right")
 
 
 def curves(*folders: Folder) -> "Figure":
@@ -51,7 +54,7 @@ def sweep(*folders: Folder, metric: str | None = None) -> "Figure":
     groups = frame.dropna(subset="setting").groupby(["data", "setting"], sort=False)
     if not len(groups):
         raise InputError("There is no sweep. Run hearint-clusters or iscon-sensitivity first.")
-    figure, axes = panels(1, len(groups), 3.2, 2.8)
+    figure, axes = panels(1, len(groups), 3.8, 2.8)
     first_of_data: dict[str, Any] = {}
     for panel, ((data, setting), lines) in zip(axes.flat, groups, strict=True):
         shown = metric or ("mrr" if lines["row"].iloc[0].startswith("iscon") else "recall@20")
@@ -78,9 +81,10 @@ def accuracy_by_time(*folders: Folder, metric: str = "recall@20") -> "Figure":
     figure, axes = panels(1, len(groups), 6, 4.4)
     for panel, ((data, hardware), lines) in zip(axes.flat, groups, strict=True):
         panel.scatter(lines["train_seconds"], lines["mean"])
-        for line in lines.itertuples():
-            place = line.train_seconds, line.mean
-            panel.annotate(literal(line.row), place, (5, -3), textcoords="offset points", size=8)
+        # Names go to the right and the left in turn, so that those of close points stay apart.
+        for line, (shift, side) in zip(lines.sort_values("mean").itertuples(), cycle(_SIDES)):
+            style = {"textcoords": "offset points", "size": 8, "ha": side, "va": "center"}
+            panel.annotate(literal(line.row), (line.train_seconds, line.mean), (shift, 0), **style)
         counting = frame[(frame["data"] == data) & (frame["train_seconds"] == 0)]
         for line in counting[counting["mean"] > lines["mean"].min()].itertuples():
             panel.axhline(line.mean, color="0.7", linestyle=":")
