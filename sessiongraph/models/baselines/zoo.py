@@ -21,6 +21,7 @@ from sessiongraph.models.sizing import sized_schedule
 
 _STEPPED = Schedule(lr_decay=0.1, decay_every=3, weight_decay=1e-5)  # SR-GNN's, which most took on.
 _CONSTANT = Schedule(lr_decay=1)
+_STAMP = replace(_CONSTANT, batch_size=512, lr=0.003, max_epochs=10)
 # ISCON's paper runs up to 200 epochs at 0.001. This is our shorter stand-in, the same for all four.
 _FOR_USERS = Schedule(batch_size=512, lr=0.004, lr_decay=0.85, weight_decay=1e-5)
 
@@ -44,7 +45,8 @@ _ZOO: dict[str, tuple[Any, str, dict[str, Recipe]]] = {
     "stamp": (
         STAMP,
         "STAMP: attention from the last click and the mean",
-        _shops(replace(_CONSTANT, batch_size=512, lr=0.003, max_epochs=10)),
+        # On Tmall's validation part, the whole softmax is far worse for it than a sampled one.
+        _shops(_STAMP) | {"tmall": Recipe(schedule=replace(_STAMP, softmax_samples=1024))},
     ),
     "sr-gnn": (SRGNN, "SR-GNN: a gated step over the session's transitions", _shops(_STEPPED)),
     "tagnn": (
