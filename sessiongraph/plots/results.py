@@ -80,11 +80,12 @@ def accuracy_by_time(*folders: Folder, metric: str = "recall@20") -> "Figure":
         raise InputError("No two models were trained on the same data and machine.")
     figure, axes = panels(1, len(groups), 6, 4.4)
     for panel, ((data, hardware), lines) in zip(axes.flat, groups, strict=True):
-        panel.scatter(lines["train_seconds"], lines["mean"])
         # Names go to the right and the left in turn, so that those of close points stay apart.
         for line, (shift, side) in zip(lines.sort_values("mean").itertuples(), cycle(_SIDES)):
+            place = line.train_seconds, line.mean
+            colour = panel.plot(*place, "o")[0].get_color()
             style = {"textcoords": "offset points", "size": 8, "ha": side, "va": "center"}
-            panel.annotate(literal(line.row), (line.train_seconds, line.mean), (shift, 0), **style)
+            panel.annotate(literal(line.row), place, (shift, 0), color=colour, **style)
         counting = frame[(frame["data"] == data) & (frame["train_seconds"] == 0)]
         for line in counting[counting["mean"] > lines["mean"].min()].itertuples():
             panel.axhline(line.mean, color="0.7", linestyle=":")
