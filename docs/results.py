@@ -83,6 +83,17 @@ def headline():
     )
 
 
+def gaps():
+    """The comparison models on Tmall, with the runs that looked for a cause."""
+    rows = [["On Tmall", "recall@20", "paper", "gap"]]
+    probes = [Row("stamp", {"softmax_samples": None}), Row("sr-gnn", {"epochs": 4})]
+    for row in sorted([*SUITES["hearint"].rows, *probes], key=lambda row: row.label):
+        theirs = SUITES["hearint"].published[row.model]["tmall"]["recall@20"]
+        for ours in runs_of(row, "tmall").values("recall@20"):
+            rows.append([row.label, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs - 1:+.1%}"])
+    return table(*rows)
+
+
 def auto_parts():
     def part(key, data):
         return pair([run[key] for run in of_model("auto", data)], RECORDS.metrics(data))
@@ -255,5 +266,5 @@ def catch_up():
 
 
 _OWN = headline, auto_parts, features, baseline_steps, ratios, every_feature, million, sampled
-TABLES = {function.__name__: function for function in (*_OWN, validation, defaults, catch_up)}
+TABLES = {function.__name__: function for function in (*_OWN, gaps, validation, defaults, catch_up)}
 TABLES |= {name: partial(suite_tables, name) for name in SUITES}
