@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from sessiongraph.cli.options import device_option, plugin_option, reader_options, settings_option
-from sessiongraph.cli.process import import_libraries
+from sessiongraph.cli.process import TorchCommand
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -25,7 +25,7 @@ def _listing(*names: str, text: str) -> Any:
     return click.option(*names, metavar="A,B", multiple=True, callback=_names, help=text)
 
 
-@click.command()
+@click.command(cls=TorchCommand)
 @click.argument("suite")
 @_listing("--models", text="Only these models, which may be your own.")
 @_listing("--data", text="Only these datasets or logs.")
@@ -59,7 +59,6 @@ def benchmark(suite: str, **options: Any) -> None:
     records            auto and plain counting, beside the best in print
     speed              Every feature, through Python and the command line
     """
-    import_libraries()
     from sessiongraph.benchmark import run_suite
     from sessiongraph.cli.tables import print_table
     from sessiongraph.console import plain_console

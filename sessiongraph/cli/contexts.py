@@ -13,7 +13,6 @@ from sessiongraph.cli.options import (
     raw_ids_option,
     reader_options,
 )
-from sessiongraph.cli.process import import_libraries
 from sessiongraph.cli.questions import ItemsCommand, question, question_options
 from sessiongraph.cli.tables import print_table
 
@@ -46,7 +45,6 @@ def contexts(
     With --data it writes each session's context as CSV. With --items or --user it writes the
     likeliest contexts of that live session.
     """
-    import_libraries()
     from sessiongraph.cli.csv_output import write_csv
     from sessiongraph.recommender import Recommender
 

@@ -15,11 +15,11 @@ from sessiongraph.cli.options import (
     raw_ids_option,
     reader_options,
 )
-from sessiongraph.cli.process import import_libraries
+from sessiongraph.cli.process import TorchCommand
 from sessiongraph.cli.tables import print_table
 
 
-@click.command()
+@click.command(cls=TorchCommand)
 @model_argument
 @click.option(
     "--data",
@@ -51,7 +51,6 @@ def evaluate(
     **options: Any,
 ) -> None:
     """Score the model in DIR on every click after a session's first."""
-    import_libraries()
     from sessiongraph.cli.csv_output import refuse_overwriting, write_csv
     from sessiongraph.evaluation import CUTOFFS
     from sessiongraph.recommender.recommender import Recommender, metrics_of

@@ -4,16 +4,15 @@ import click
 from rich.table import Column
 
 from sessiongraph.cli.options import plugin_option
-from sessiongraph.cli.process import import_libraries
+from sessiongraph.cli.process import TorchCommand
 from sessiongraph.cli.tables import print_table
 
 
-@click.command()
+@click.command(cls=TorchCommand)
 @click.argument("name", required=False)
 @plugin_option
 def models(name: str | None) -> None:
     """List the models, or the settings of the model NAME."""
-    import_libraries()
     from sessiongraph.models import list_models, model_entry
 
     if name is None:
@@ -29,10 +28,9 @@ def models(name: str | None) -> None:
     click.echo("On other data, some defaults follow its size. See metrics.json.", err=True)
 
 
-@click.command()
+@click.command(cls=TorchCommand)
 def datasets() -> None:
     """List the named datasets."""
-    import_libraries()
     from sessiongraph.datasets import DATASETS
 
     rows = ([name, f"{data.num_items:,}", data.description] for name, data in DATASETS.items())

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from sessiongraph.cli.process import import_libraries
 from sessiongraph.errors import InputError
 from sessiongraph.plugins import import_plugin
 
@@ -44,6 +45,7 @@ def _parse_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...
 def _import_plugins(_: click.Context, __: click.Parameter, paths: tuple[Path, ...]) -> None:
     try:
         for path in paths:
+            import_libraries()
             import_plugin(path)
     except InputError as error:
         raise click.BadParameter(str(error)) from error

@@ -1,6 +1,6 @@
 """Starting and ending a command's process quickly.
 
-Torch and PyG make about a million objects when they are imported. Searching those for garbage, and
+Torch and PyG make half a million objects when they are imported. Searching those for garbage, and
 taking them apart at the end, would be four tenths of a short command's time.
 """
 
@@ -11,6 +11,9 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from typing import Any
+
+import click
 
 from sessiongraph import plugins
 
@@ -25,6 +28,14 @@ def import_libraries() -> None:
         gc.freeze()
         gc.unfreeze()  # All is now in the oldest generation, which is seldom searched.
         gc.enable()
+
+
+class TorchCommand(click.Command):
+    """A command that needs torch. It is imported after the options are read, so help is instant."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        import_libraries()
+        return super().invoke(ctx)
 
 
 def run_to_exit(command: Callable[[], object]) -> None:

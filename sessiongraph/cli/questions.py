@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from sessiongraph.cli.options import one_or_all, together
+from sessiongraph.cli.process import TorchCommand
 
 
-class ItemsCommand(click.Command):
+class ItemsCommand(TorchCommand):
     """Reads ``--items A B`` as ``--items=A --items=B``, since click has no option of any length."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -14,7 +14,6 @@ from sessiongraph.cli.options import (
     raw_ids_option,
     reader_options,
 )
-from sessiongraph.cli.process import import_libraries
 from sessiongraph.cli.questions import ItemsCommand, question, question_options
 from sessiongraph.errors import InputError
 
@@ -51,7 +50,6 @@ def recommend(
 ) -> None:
     """Write the best next items for each session, by the model in DIR, as CSV."""
     asked = question(data, items, user)
-    import_libraries()
     from sessiongraph.cli.csv_output import refuse_overwriting, write_csv
     from sessiongraph.recommender import Recommender
 

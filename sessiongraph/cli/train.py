@@ -18,7 +18,7 @@ from sessiongraph.cli.options import (
     reader_options,
     settings_option,
 )
-from sessiongraph.cli.process import import_libraries
+from sessiongraph.cli.process import TorchCommand
 from sessiongraph.cli.tables import print_run
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -28,7 +28,7 @@ _deterministic_option = click.option(
 )
 
 
-@click.command()
+@click.command(cls=TorchCommand)
 @click.option("--model", default="auto", show_default=True, help="See `sessiongraph models`.")
 @click.option(
     "--data",
@@ -68,7 +68,6 @@ def train(
     **options: Any,
 ) -> None:
     """Train a model, print its metrics on held-out sessions, and save it."""
-    import_libraries()
     from sessiongraph.models import model_entry
     from sessiongraph.recommender import Recommender
 
@@ -83,7 +82,7 @@ def train(
             _report(recommender.fit(data, out=out, **options).metrics_)
 
 
-@click.command()
+@click.command(cls=TorchCommand)
 @model_argument
 @click.option("--data", metavar="PATH", multiple=True, required=True, help="The newer events.")
 @click.option("--out", type=_FOLDER, required=True, help="The folder for the updated model.")
@@ -99,7 +98,6 @@ def update(
 
     It prints how the model did on those events before it learned them.
     """
-    import_libraries()
     from sessiongraph.recommender import Recommender
 
     with _training_on(device, deterministic) as device, _explaining_interrupts(out):
