@@ -13,7 +13,8 @@ from sessiongraph import plugins
 from sessiongraph.benchmark.runner import Cell
 from sessiongraph.benchmark.sources import DataSource, digest, file_name
 from sessiongraph.data import Examples
-from sessiongraph.data.sessions import Flags, ranges
+from sessiongraph.data.examples import clicks_of
+from sessiongraph.data.sessions import Flags
 from sessiongraph.errors import InputError
 from sessiongraph.evaluation import rank_labels, ranking_metrics
 from sessiongraph.models import Reranked, list_models, model_entry
@@ -92,8 +93,5 @@ def _train(
 
 def _is_repeat(examples: Examples) -> Flags:
     """Whether the label is among the session's earlier clicks, or with users among the user's."""
-    seen = examples.seen
-    lengths = seen.stop - seen.start
-    row = np.arange(len(examples)).repeat(lengths)
-    same = seen.sessions.item[ranges(seen.start, lengths)] == examples.label[row]
-    return np.bincount(row, same, len(examples)) > 0
+    row, item = clicks_of(examples.seen)
+    return np.bincount(row, item == examples.label[row], len(examples)) > 0

@@ -82,7 +82,9 @@ def run_suite(
     folder = Path(records or Path(out or "runs/benchmark", "cells")).expanduser()
 
     def carry_out(cells: list[Cell], jobs: int) -> list[Failure]:
-        due = [cell for cell in cells if rerun or _is_due(cell, folder, against is not None)]
+        # A paired test needs each example's rank, and a record can travel without those.
+        unranked = [x for x in cells if against is not None and not x.arrays_in(folder).exists()]
+        due = [cell for cell in cells if rerun or cell in unranked or cell.is_due(folder)]
         return _run(due, folder, jobs, listener) if run else []
 
     if name == "speed":
@@ -117,13 +119,6 @@ def run_suite(
         report.save(Path(out).expanduser(), stem)
         listener.notice(f"Wrote {Path(out, stem)}.md, .csv and .tex.")
     return report
-
-
-def _is_due(cell: Cell, folder: Path, needs_ranks: bool) -> bool:
-    record = cell.record_in(folder)
-    if record is None or cell.has_more_time_than(record):
-        return True
-    return needs_ranks and not cell.arrays_in(folder).exists()  # Records travel without them.
 
 
 def _run(cells: list[Cell], folder: Path, jobs: int, listener: Listener) -> list[Failure]:

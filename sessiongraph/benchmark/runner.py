@@ -55,8 +55,10 @@ class Cell:
         ours, theirs = ((x.seed, x.inputs, _decisive(x.settings)) for x in (self, record))
         return record if ours == theirs else None
 
-    def has_more_time_than(self, record: Record) -> bool:
-        """Whether a time limit ended the record's run, and this cell's is longer."""
+    def is_due(self, folder: Path) -> bool:
+        """Whether it has no record, or one that a shorter time limit than its own cut short."""
+        if (record := self.record_in(folder)) is None:
+            return True
         ours = self.settings.get("max_minutes") or math.inf
         return "cut_short" in record.results and ours > record.settings["max_minutes"]
 
@@ -95,10 +97,10 @@ def run_cells(
     folder.mkdir(parents=True, exist_ok=True)
     waiting = []
     for cell in {cell.name: cell for cell in cells}.values():
-        if not rerun and (record := cell.record_in(folder)):
-            yield record
-        else:
+        if rerun or cell.is_due(folder):
             waiting.append(cell)
+        else:
+            yield Record.load(folder / f"{cell.name}.json")
     if jobs == 0:
         yield from (_attempt(cell, folder, functools.partial(_measure, jobs=0)) for cell in waiting)
         return

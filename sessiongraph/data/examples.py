@@ -6,7 +6,15 @@ from typing import Self
 import numpy as np
 
 from sessiongraph.data.histories import Histories, Timeline
-from sessiongraph.data.sessions import ANONYMOUS, UNKNOWN, Flags, Integers, Sessions, offsets
+from sessiongraph.data.sessions import (
+    ANONYMOUS,
+    UNKNOWN,
+    Flags,
+    Integers,
+    Sessions,
+    offsets,
+    ranges,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +136,13 @@ class Examples:
         keep = _is_known(self.sessions.item, known)
         label = np.where(_is_known(self.label, known), self.label, UNKNOWN)
         return replace(self if keep.all() else self.select_clicks(keep), label=label)
+
+
+def clicks_of(prefixes: Examples | Histories) -> tuple[Integers, Integers]:
+    """The row and the item of each click in these prefixes."""
+    lengths = prefixes.stop - prefixes.start
+    item = prefixes.sessions.item[ranges(prefixes.start, lengths)]
+    return np.arange(len(lengths)).repeat(lengths), item
 
 
 def _is_known(item: Integers, known: Flags) -> Flags:

@@ -83,7 +83,9 @@ def _problem(ctx: Any, table: Tensor, label: Tensor, weights: Tensor) -> _Proble
 
 def _staggered(x: Array) -> Array:
     """A copy with spare columns. Rows a power of two apart would compete for the cache."""
-    return np.pad(np.ascontiguousarray(x), ((0, 0), (0, _SPARE)))
+    copy = np.zeros((len(x), x.shape[1] + _SPARE), x.dtype)
+    copy[:, :-_SPARE] = x
+    return copy
 
 
 def _check(table: Tensor, label: Tensor) -> None:

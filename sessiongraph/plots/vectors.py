@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _CASES, _AVERAGED, _LISTS = 2, 2000, (50, 100)
-_CONTEXTS, _NEAREST, _OTHERS, _EMBEDDED = 10, 100, 1000, 20_000
+_NEAREST, _OTHERS, _EMBEDDED = 100, 1000, 20_000
 _COLOURS = "0.85", "C0", "C1", "C2", "C3", "C4", "C5", "C6", "black", "C8", "C9"  # C7 is grey too.
+_CONTEXTS = len(_COLOURS) - 1  # Grey is for the other sessions.
 
 
 @torch.no_grad()

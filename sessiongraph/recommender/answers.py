@@ -13,7 +13,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sessiongraph.data import Examples
-from sessiongraph.data.sessions import Flags, Integers, ranges
+from sessiongraph.data.examples import clicks_of
+from sessiongraph.data.sessions import Flags, Integers
 from sessiongraph.data.vocabulary import Vocabulary
 from sessiongraph.errors import InputError
 from sessiongraph.evaluation.scoring import Scoring
@@ -36,7 +37,7 @@ class Answerer:
         self, questions: Questions, k: int, exclude_seen: bool, eligible: Flags | None
     ) -> Iterator[pd.DataFrame]:
         """Yields frames of a bounded size, and always at least one."""
-        k = min(check_k(k), self.scoring.model.num_items)
+        k = min(k, self.scoring.model.num_items)
         examples, counts = self._known_part(questions.examples)
         size = max(_ROWS_IN_A_FRAME // k, 1)
         for first in range(0, max(len(examples), 1), size):
@@ -76,7 +77,7 @@ class Answerer:
     @torch.no_grad()
     def similar_items(self, ids: Iterable[object], k: int) -> pd.DataFrame:
         vectors = F.normalize(self.scoring.model.item_vectors(), dim=1)
-        asked, k = self._known_items(ids, "items"), min(check_k(k), len(vectors) - 1)
+        asked, k = self._known_items(ids, "items"), min(k, len(vectors) - 1)
         score, item = np.empty((len(asked), k), np.float32), np.empty((len(asked), k), np.int64)
         for rows in self.scoring.cut(np.arange(len(asked)), self.scoring.model.scoring_batch_size):
             cosines = catalogue_scores(vectors[asked[rows]], vectors)
@@ -158,11 +159,7 @@ def _without(eligible: Flags | None, seen: Examples | None, scores: Tensor, firs
     penalty = 0.0 if eligible is None else torch.from_numpy(eligible[first:stop]).to(scores).log()
     scores = scores + penalty
     if seen is not None:
-        lengths = seen.stop - seen.start
-        row, item = (
-            np.arange(len(seen)).repeat(lengths),
-            seen.sessions.item[ranges(seen.start, lengths)],
-        )
+        row, item = clicks_of(seen)
         here = (first <= item) & (item < stop)
         scores[row[here], item[here] - first] = -torch.inf
     return scores

@@ -184,7 +184,7 @@ class Recommender:
         Returns:
             The columns ``item_id``, ``rank``, ``similar_item_id`` and ``score``, a cosine.
         """
-        return self._answerer.similar_items(items, k)
+        return self._answerer.similar_items(items, check_k(k))
 
     def item_embeddings(self) -> pd.DataFrame:
         """A row for each item, indexed by its id."""
