@@ -84,10 +84,11 @@ def headline():
 
 
 def gaps():
-    """The comparison models on Tmall, with the runs that looked for a cause."""
+    """The comparison models on Tmall, with the run that looked for a cause."""
     rows = [["On Tmall", "recall@20", "paper", "gap"]]
-    probes = [Row("stamp", {"softmax_samples": None}), Row("sr-gnn", {"epochs": 4})]
-    for row in sorted([*SUITES["hearint"].rows, *probes], key=lambda row: row.label):
+    for row in sorted(
+        [*SUITES["hearint"].rows, Row("sr-gnn", {"epochs": 4})], key=lambda row: row.label
+    ):
         theirs = SUITES["hearint"].published[row.model]["tmall"]["recall@20"]
         for ours in runs_of(row, "tmall").values("recall@20"):
             rows.append([row.label, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs - 1:+.1%}"])

@@ -8,7 +8,7 @@ from sessiongraph.data.batch import MAX_LENGTH
 from sessiongraph.errors import check_positive
 from sessiongraph.models.embedding import EmbeddingModel
 from sessiongraph.nn import AdditiveAttention
-from sessiongraph.nn.common import Dense
+from sessiongraph.nn.common import Dense, reset_uniform
 from sessiongraph.ops import mean_rows, take_rows
 
 
@@ -18,7 +18,9 @@ class STAMP(EmbeddingModel):
 
     It follows the authors' code, which caps the clicks' length, has no biases and adds the mean to
     the attention's result. Unlike there, batches are shuffled prefixes of any length, the loss is
-    their mean, and gradients are not clipped.
+    their mean, and gradients are not clipped. Weights start as SR-GNN's do. A score is a product of
+    three embeddings, so from that code's deviation of 0.002 it learns slowly, and with weight decay
+    not at all.
 
     Args:
         num_items (int): The size of the catalogue.
@@ -43,8 +45,7 @@ class STAMP(EmbeddingModel):
         self.attention = AdditiveAttention(channels, 2 * channels)
         self.lin_general = Dense(channels, channels, "tanh", bias=False)
         self.lin_current = Dense(channels, channels, "tanh", bias=False)
-        for parameter in self.parameters():
-            torch.nn.init.normal_(parameter, std=0.002 if parameter is self.table else 0.05)
+        reset_uniform(self, channels)
 
     def encode(self, x: Tensor, batch: Batch) -> Tensor:
         x = x * (self.max_norm / x.norm(dim=1, keepdim=True).clamp(min=self.max_norm))

@@ -42,12 +42,7 @@ _USER_LOGS = dict.fromkeys(("reddit", "foursquare"), Recipe(schedule=_FOR_USERS)
 _ZOO: dict[str, tuple[Any, str, dict[str, Recipe]]] = {
     "gru4rec": (GRU4Rec, "GRU4Rec's architecture, trained on prefixes like the others", _USER_LOGS),
     "narm": (NARM, "NARM: a GRU with attention", _shops(replace(_CONSTANT, batch_size=512))),
-    "stamp": (
-        STAMP,
-        "STAMP: attention from the last click and the mean",
-        # On Tmall's validation part, the whole softmax is far worse for it than a sampled one.
-        _shops(_STAMP) | {"tmall": Recipe(schedule=replace(_STAMP, softmax_samples=1024))},
-    ),
+    "stamp": (STAMP, "STAMP: attention from the last click and the mean", _shops(_STAMP)),
     "sr-gnn": (SRGNN, "SR-GNN: a gated step over the session's transitions", _shops(_STEPPED)),
     "tagnn": (
         TAGNN,
