@@ -1,12 +1,14 @@
 """Fixed graphs over the whole catalogue, and over the sessions of a batch."""
 
-import warnings
 from typing import Any, Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from sessiongraph.state import resize_buffers_on_load
+
+_Rows = tuple[Tensor, ...]  # A sparse matrix's offsets, columns and weights.
 
 
 class CataloguePropagation(torch.nn.Module):
@@ -41,13 +43,7 @@ class CataloguePropagation(torch.nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.weight.numel():
             return torch.zeros_like(x)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse")  # Torch calls the layout a beta.
-            matrix, transpose = (
-                torch.sparse_csr_tensor(*parts, (len(x), len(x)), check_invariants=False)
-                for parts in zip(self.ptr, self.column, self.weight, strict=True)
-            )
-        return _Product.apply(x, matrix, transpose)
+        return _Product.apply(x, *zip(self.ptr, self.column, self.weight, strict=True))
 
     def extra_repr(self) -> str:
         return f"entries={self.weight.size(1)}"
@@ -55,13 +51,19 @@ class CataloguePropagation(torch.nn.Module):
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, matrix: Tensor, transpose: Tensor) -> Tensor:
+    def forward(ctx: Any, x: Tensor, matrix: _Rows, transpose: _Rows) -> Tensor:
         ctx.transpose = transpose
-        return matrix @ x
+        return _times(matrix, x.detach())
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
-        return ctx.transpose @ grad.contiguous(), None, None
+        return _times(ctx.transpose, grad.contiguous()), None, None
+
+
+def _times(matrix: _Rows, x: Tensor) -> Tensor:
+    """Torch's own sparse product adds in a varying order on a GPU, even in deterministic mode."""
+    ptr, column, weight = matrix
+    return F.embedding_bag(column, x, ptr[:-1], mode="sum", per_sample_weights=weight)
 
 
 def overlap_graph(item: Tensor, batch: Tensor, batch_size: int) -> Tensor:
