@@ -84,15 +84,15 @@ def headline():
 
 
 def gaps():
-    """The comparison models on Tmall, with the run that looked for a cause."""
-    rows = [["On Tmall", "recall@20", "paper", "gap"]]
-    for row in sorted(
-        [*SUITES["hearint"].rows, Row("sr-gnn", {"epochs": 4})], key=lambda row: row.label
-    ):
-        theirs = SUITES["hearint"].published[row.model]["tmall"]["recall@20"]
-        for ours in runs_of(row, "tmall").values("recall@20"):
-            rows.append([row.label, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs - 1:+.1%}"])
-    return table(*rows)
+    """Each recall over the paper's, with the runs that looked for a cause."""
+    suite = SUITES["hearint"]
+
+    def gap(row, data):
+        theirs = suite.published[row.model][data]["recall@20"]
+        return "".join(f"{x / theirs - 1:+.1%}" for x in runs_of(row, data).values("recall@20"))
+
+    rows = sorted([*suite.rows, Row("sr-gnn", {"epochs": 4})], key=lambda row: row.label)
+    return by_dataset({row.label: partial(gap, row) for row in rows}, suite.data)
 
 
 def auto_parts():
@@ -238,6 +238,38 @@ def sampled():
     return table(*rows)
 
 
+def gpu():
+    attention, loss, run = (
+        results(f"gpu/{name}") for name in ("attention", "catalogue", "hearint_tmall")
+    )
+
+    def line(work, ours, other, beside, unit):
+        times = f"{ours:.3g} {unit}", f"{other:.3g} {unit}, {beside}"
+        return [work, *times, f"{other / ours:.1f}"]
+
+    epoch = run["epoch_s"]
+    scatter, forward = (
+        (attention[key], "PyG's scatter path", "ms") for key in ("scatter_ms", "scatter_forward_ms")
+    )
+    return table(
+        ["Work", "Ours", "Beside", "Factor"],
+        line("A HearInt epoch on Tmall", epoch, run["no_graph_epoch_s"], "with no graph", "s"),
+        line("The same", epoch, run["deterministic_epoch_s"], "in deterministic mode", "s"),
+        line("Attention on a million edges, forward and back", attention["sorted_ms"], *scatter),
+        line("The same, with sorting the edges", attention["unsorted_ms"], *scatter),
+        line("Forward alone", attention["sorted_forward_ms"], *forward),
+        line("The same, with sorting the edges", attention["unsorted_forward_ms"], *forward),
+        line(
+            "The loss of 1,024 sessions over 100,000 items",
+            loss["kernel_ms"],
+            loss["definition_ms"],
+            "its definition",
+            "ms",
+        ),
+        line("Its memory", loss["kernel_gib"], loss["definition_gib"], "its definition", "GiB"),
+    )
+
+
 def validation():
     rows = [["Data", "Contrastive loss", "Best epoch", "recall@20 / MRR@20"]]
     for record in records("validation/*"):
@@ -266,6 +298,6 @@ def catch_up():
     return table(*rows)
 
 
-_OWN = headline, auto_parts, features, baseline_steps, ratios, every_feature, million, sampled
+_OWN = headline, auto_parts, features, baseline_steps, ratios, every_feature, million, sampled, gpu
 TABLES = {function.__name__: function for function in (*_OWN, gaps, validation, defaults, catch_up)}
 TABLES |= {name: partial(suite_tables, name) for name in SUITES}

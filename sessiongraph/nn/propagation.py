@@ -61,9 +61,9 @@ class _Product(torch.autograd.Function):
 
 
 def _times(matrix: _Rows, x: Tensor) -> Tensor:
-    """Torch's own sparse product adds in a varying order on a GPU, even in deterministic mode."""
+    """Torch's own sparse product is slower on a CPU, and never deterministic on a GPU."""
     ptr, column, weight = matrix
-    return F.embedding_bag(column, x, ptr[:-1], mode="sum", per_sample_weights=weight)
+    return F.embedding_bag(column, x, ptr[:-1], mode="sum", per_sample_weights=weight.to(x))
 
 
 def overlap_graph(item: Tensor, batch: Tensor, batch_size: int) -> Tensor:

@@ -14,8 +14,8 @@ from torch import Tensor
 
 Array = NDArray[Any]
 
-FAST_GPU = os.environ.get("SESSIONGRAPH_FAST_GPU") == "1"
-"""Turns on the Triton kernels and the CUDA graphs, which no real GPU has tested yet."""
+FAST_GPU = os.environ.get("SESSIONGRAPH_FAST_GPU") != "0"
+"""Whether a GPU uses the Triton kernels and CUDA graphs."""
 
 _HAS_TRITON = find_spec("triton") is not None
 _TRITON_TYPES = torch.float32, torch.bfloat16, torch.float16
