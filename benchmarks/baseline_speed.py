@@ -44,10 +44,9 @@ class ProductShapes(TorchDispatchMode):
     def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
         if function.name() in ("aten::mm", "aten::addmm"):
             left, right = arguments[-2:]
-            if left.layout == torch.strided:
-                self.dense[(*left.shape, right.size(1))] += 1
-            else:
-                self.sparse.append((left, right))
+            self.dense[(*left.shape, right.size(1))] += 1
+        elif function.name() == "aten::_embedding_bag_forward_only":  # A sparse matrix's product.
+            self.sparse.append(partial(function, *arguments))
         return function(*arguments, **(keywords or {}))
 
 
@@ -65,7 +64,7 @@ def needed_products(model, batch):
         for (m, k, n), count in shapes.dense.items()
         if sorted([m, k, n]) != softmax_shape
     ]
-    others += [(partial(torch.mm, *operands), 1) for operands in shapes.sparse]
+    others += [(call, 1) for call in shapes.sparse]
     candidates = bare_products(model.num_items)
     times = take_turns(candidates, rounds=3, calls=3)
     calls = [(candidates[min(times, key=times.get)], shares), *others]
