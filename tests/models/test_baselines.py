@@ -95,3 +95,9 @@ def test_overlaps_by_hand():
 def test_heads_must_divide_the_width():
     with pytest.raises(InputError, match="intents must divide"):
         create_model("hide", 5, intents=3)
+
+
+def test_stamp_learns_under_weight_decay(shop):
+    """From its authors' tiny embeddings it would stay near 0.29."""
+    run = run_experiment("stamp", shop, epochs=6, weight_decay=1e-4)
+    assert run.metrics["test"]["recall@20"] > 0.5

@@ -19,8 +19,8 @@ class STAMP(EmbeddingModel):
     It follows the authors' code, which caps the clicks' length, has no biases and adds the mean to
     the attention's result. Unlike there, batches are shuffled prefixes of any length, the loss is
     their mean, and gradients are not clipped. Weights start as SR-GNN's do. A score is a product of
-    three embeddings, so from that code's deviation of 0.002 it learns slowly, and with weight decay
-    not at all.
+    three embeddings, so from that code's deviation of 0.002 it learns slowly, and weight decay can
+    stop it.
 
     Args:
         num_items (int): The size of the catalogue.
