@@ -121,6 +121,7 @@ def hearint(seed, data):
 def cells():
     if not torch.cuda.is_available():
         raise click.ClickException("Torch finds no GPU here.")
+    os.environ["SESSIONGRAPH_FAST_GPU"] = "1"  # For the cells' processes, whatever the shell says.
     yield Cell("tests_fast", tests, {"fast": True})
     yield Cell("tests_plain", tests, {"fast": False})
     yield Cell("attention", attention, {"nodes": 100_000, "edges": 1_000_000, "width": 100})

@@ -144,12 +144,18 @@ def baseline_steps():
     return table(*rows)
 
 
+def comparison(work, found, ours, beside, other, *, as_gain=False):
+    """A row with two figures of one record, whose keys end in their unit."""
+    first, second = found[ours], found[other]
+    unit = ours.rpartition("_")[2].replace("gib", "GiB")
+    shown = [f"{x:,.0f} {unit}" if x > 100 else f"{x:.3g} {unit}" for x in (first, second)]
+    ratio = f"{second / first:.1f}" if as_gain else f"{first / second:.2f}"
+    return [work, shown[0], f"{shown[1]}, {beside}", ratio]
+
+
 def ratios():
     def line(work, name, ours, beside, other):
-        first, second = (results(f"speed/{name}")[key] for key in (ours, other))
-        unit = ours.rpartition("_")[2]
-        times = [f"{x:,.0f} {unit}" if x > 100 else f"{x:.3g} {unit}" for x in (first, second)]
-        return [work, times[0], f"{times[1]}, {beside}", f"{first / second:.2f}"]
+        return comparison(work, results(f"speed/{name}"), ours, beside, other)
 
     bare = "the bare product and top-k"
     return table(
@@ -243,30 +249,19 @@ def gpu():
         results(f"gpu/{name}") for name in ("attention", "catalogue", "hearint_tmall")
     )
 
-    def line(work, ours, other, beside, unit):
-        times = f"{ours:.3g} {unit}", f"{other:.3g} {unit}, {beside}"
-        return [work, *times, f"{other / ours:.1f}"]
-
-    epoch = run["epoch_s"]
-    scatter, forward = (
-        (attention[key], "PyG's scatter path", "ms") for key in ("scatter_ms", "scatter_forward_ms")
-    )
+    line, scatter = partial(comparison, as_gain=True), "PyG's scatter path"
+    both_ways, forward = (scatter, "scatter_ms"), (scatter, "scatter_forward_ms")
+    with_sort, large_loss = "The same, with sorting the edges", "1,024 sessions over 100,000 items"
     return table(
         ["Work", "Ours", "Beside", "Factor"],
-        line("A HearInt epoch on Tmall", epoch, run["no_graph_epoch_s"], "with no graph", "s"),
-        line("The same", epoch, run["deterministic_epoch_s"], "in deterministic mode", "s"),
-        line("Attention on a million edges, forward and back", attention["sorted_ms"], *scatter),
-        line("The same, with sorting the edges", attention["unsorted_ms"], *scatter),
-        line("Forward alone", attention["sorted_forward_ms"], *forward),
-        line("The same, with sorting the edges", attention["unsorted_forward_ms"], *forward),
-        line(
-            "The loss of 1,024 sessions over 100,000 items",
-            loss["kernel_ms"],
-            loss["definition_ms"],
-            "its definition",
-            "ms",
-        ),
-        line("Its memory", loss["kernel_gib"], loss["definition_gib"], "its definition", "GiB"),
+        line("A HearInt epoch on Tmall", run, "epoch_s", "with no graph", "no_graph_epoch_s"),
+        line("The same", run, "epoch_s", "in deterministic mode", "deterministic_epoch_s"),
+        line("Attention on a million edges, forward and back", attention, "sorted_ms", *both_ways),
+        line(with_sort, attention, "unsorted_ms", *both_ways),
+        line("Forward alone", attention, "sorted_forward_ms", *forward),
+        line(with_sort, attention, "unsorted_forward_ms", *forward),
+        line(f"The loss of {large_loss}", loss, "kernel_ms", "its definition", "definition_ms"),
+        line("Its memory", loss, "kernel_gib", "its definition", "definition_gib"),
     )
 
 
@@ -298,6 +293,22 @@ def catch_up():
     return table(*rows)
 
 
-_OWN = headline, auto_parts, features, baseline_steps, ratios, every_feature, million, sampled, gpu
-TABLES = {function.__name__: function for function in (*_OWN, gaps, validation, defaults, catch_up)}
+TABLES = {
+    function.__name__: function
+    for function in (
+        headline,
+        gaps,
+        auto_parts,
+        features,
+        baseline_steps,
+        ratios,
+        every_feature,
+        million,
+        sampled,
+        gpu,
+        validation,
+        defaults,
+        catch_up,
+    )
+}
 TABLES |= {name: partial(suite_tables, name) for name in SUITES}

@@ -36,6 +36,7 @@ def _isolated(tmp_path, monkeypatch):
 
 @pytest.fixture
 def fast_gpu(monkeypatch):
+    """For tests of the fast path, which also run when SESSIONGRAPH_FAST_GPU is 0."""
     monkeypatch.setattr("sessiongraph.ops.dispatch.FAST_GPU", True)
 
 

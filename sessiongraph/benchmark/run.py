@@ -81,11 +81,13 @@ def run_suite(
     listener = ProgressBar() if verbose else Listener()
     folder = Path(records or Path(out or "runs/benchmark", "cells")).expanduser()
 
-    def carry_out(cells: list[Cell], jobs: int) -> list[Failure]:
+    def is_due(cell: Cell) -> bool:
         # A paired test needs each example's rank, and a record can travel without those.
-        unranked = [x for x in cells if against is not None and not x.arrays_in(folder).exists()]
-        due = [cell for cell in cells if rerun or cell in unranked or cell.is_due(folder)]
-        return _run(due, folder, jobs, listener) if run else []
+        lacks_ranks = against is not None and not cell.arrays_in(folder).exists()
+        return rerun or lacks_ranks or cell.final_record_in(folder) is None
+
+    def carry_out(cells: list[Cell], jobs: int) -> list[Failure]:
+        return _run([*filter(is_due, cells)], folder, jobs, listener) if run else []
 
     if name == "speed":
         if data or add_data or against or settings or max_minutes:

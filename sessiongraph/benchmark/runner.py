@@ -55,12 +55,13 @@ class Cell:
         ours, theirs = ((x.seed, x.inputs, _decisive(x.settings)) for x in (self, record))
         return record if ours == theirs else None
 
-    def is_due(self, folder: Path) -> bool:
-        """Whether it has no record, or one that a shorter time limit than its own cut short."""
-        if (record := self.record_in(folder)) is None:
-            return True
+    def final_record_in(self, folder: Path) -> Record | None:
+        """The same, unless a shorter time limit than its own cut that run short."""
+        record = self.record_in(folder)
+        if record is None or "cut_short" not in record.results:
+            return record
         ours = self.settings.get("max_minutes") or math.inf
-        return "cut_short" in record.results and ours > record.settings["max_minutes"]
+        return record if ours <= record.settings["max_minutes"] else None
 
     def arrays_in(self, folder: Path) -> Path:
         return folder / f"{self.name}.npz"
@@ -97,10 +98,10 @@ def run_cells(
     folder.mkdir(parents=True, exist_ok=True)
     waiting = []
     for cell in {cell.name: cell for cell in cells}.values():
-        if rerun or cell.is_due(folder):
-            waiting.append(cell)
+        if not rerun and (record := cell.final_record_in(folder)):
+            yield record
         else:
-            yield Record.load(folder / f"{cell.name}.json")
+            waiting.append(cell)
     if jobs == 0:
         yield from (_attempt(cell, folder, functools.partial(_measure, jobs=0)) for cell in waiting)
         return
