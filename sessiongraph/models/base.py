@@ -26,9 +26,12 @@ _SCORES_AT_ONCE = 1 << 24  # 64 MiB of float32.
 _LARGEST_BATCH = 1024
 
 
-def adam(parameters: Sequence[torch.nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
+def adam(
+    parameters: Sequence[torch.nn.Parameter], schedule: Schedule, eps: float = 1e-8
+) -> torch.optim.Optimizer:
     """The default optimiser, which updates an item table in one fused pass over its memory."""
-    return LazyAdam(parameters, schedule.lr, weight_decay=schedule.weight_decay, fused=True)
+    decay = schedule.weight_decay
+    return LazyAdam(parameters, schedule.lr, eps=eps, weight_decay=decay, fused=True)
 
 
 @dataclass(frozen=True)

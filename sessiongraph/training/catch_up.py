@@ -1,19 +1,22 @@
 """Teaching a trained model newer sessions, and their new items, without starting again."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
 
 from sessiongraph.data import Examples
 from sessiongraph.data.sessions import Flags
-from sessiongraph.models import Model, Recipe
+from sessiongraph.models import EmbeddingModel, Model, Recipe, Reranked, Stage
+from sessiongraph.models.base import adam
 from sessiongraph.models.registry import ModelEntry
 from sessiongraph.training.devices import new_model, seeded
 from sessiongraph.training.loop import Trainer
 
 _EPOCHS = 2
 _EARLIER_PER_NEW = 2  # Earlier examples are mixed in, so that the model does not forget them.
+_EPSILON = 1e-4  # Adam takes smaller steps for gradients below this.
 _LEAST_STEPS = 100  # In fewer, Adam moves a new item too little from its random start.
 _LR_FACTORS = 0.15, 0.4  # Far above the rate that training ended at, it undoes the last epochs.
 
@@ -53,8 +56,19 @@ def catch_up(
         replayed = earlier[torch.randperm(len(earlier))[:replays].numpy()]
     factor = float(np.clip(schedule.lr_decay**4, *_LR_FACTORS))
     brief = replace(schedule, epochs=_EPOCHS, lr=factor * schedule.lr)
-    trainer.fit(grown, examples[np.concatenate([new, replayed])], brief, prefix=f"{name} ")
+    mixed = examples[np.concatenate([new, replayed])]
+    trainer.fit(grown, mixed, brief, prefix=f"{name} ", adjust=partial(_spare_absent_items, grown))
     return grown
+
+
+def _spare_absent_items(model: Model, stage: Stage) -> Stage:
+    """Many items are in no example of a catch-up, so the softmax and weight decay only wear their
+    embeddings down. Those gradients are tiny, but plain Adam would scale them up to full steps."""
+    base = model.base if isinstance(model, Reranked) else model
+    if not isinstance(base, EmbeddingModel) or stage.optimizer is not adam:
+        return stage
+    schedule = replace(stage.schedule, weight_decay=0)
+    return replace(stage, schedule=schedule, optimizer=partial(adam, eps=_EPSILON))
 
 
 def _carry_over(model: Model, grown: Model) -> None:

@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
@@ -55,17 +55,18 @@ class Trainer:
         validation: Examples | None = None,
         *,
         prefix: str = "",
+        adjust: Callable[[Stage], Stage] = lambda stage: stage,
     ) -> None:
         """Lets the model observe ``train.sessions``, and trains each of its stages.
 
         A stage with no fixed number of epochs stops on ``validation``, and keeps its best epoch.
-        ``prefix`` goes before the stages' names in the history.
+        ``prefix`` goes before the stages' names in the history, and ``adjust`` can change each.
         """
         with seeded(self.seed, prefix):
             model.observe(train.sessions)
             for stage in _alike_everywhere(model, model.stages(train, validation, schedule)):
                 if stage.size:
-                    self._train_stage(model, stage, prefix + stage.name, validation)
+                    self._train_stage(model, adjust(stage), prefix + stage.name, validation)
         model.eval()
 
     def _train_stage(
