@@ -1,5 +1,6 @@
 """The one look of all figures."""
 
+import math
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,15 @@ def panels(
     for panel in axes.flat:
         panel.spines[["top", "right"]].set_visible(False)
     return figure, axes
+
+
+def in_rows(count: int, most: int, width: float, height: float) -> tuple["Figure", Any]:
+    """A figure of ``count`` panels in even rows of at most ``most``, and its axes in order."""
+    rows = math.ceil(count / most)
+    figure, axes = panels(rows, math.ceil(count / rows), width, height)
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return figure, axes.flat[:count]
 
 
 def literal(text: object) -> str:

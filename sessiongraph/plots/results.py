@@ -1,18 +1,18 @@
 """Plots of what a run or a suite has written."""
 
 import json
-from itertools import cycle
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sessiongraph.errors import InputError, unknown_name
-from sessiongraph.plots.canvas import Folder, literal, panels
+from sessiongraph.plots.canvas import Folder, in_rows, literal, panels
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-_SIDES = (6, "left"), (-6, "right")
+_WIDE_RANGE = 20  # Times that differ by more than this factor get a logarithmic axis.
 
 
 def curves(*folders: Folder) -> "Figure":
@@ -54,9 +54,9 @@ def sweep(*folders: Folder, metric: str | None = None) -> "Figure":
     groups = frame.dropna(subset="setting").groupby(["data", "setting"], sort=False)
     if not len(groups):
         raise InputError("There is no sweep. Run hearint-clusters or iscon-sensitivity first.")
-    figure, axes = panels(1, len(groups), 3.8, 2.8)
+    figure, axes = in_rows(len(groups), 3, 3.8, 2.8)
     first_of_data: dict[str, Any] = {}
-    for panel, ((data, setting), lines) in zip(axes.flat, groups, strict=True):
+    for panel, ((data, setting), lines) in zip(axes, groups, strict=True):
         shown = metric or ("mrr" if lines["row"].iloc[0].startswith("iscon") else "recall@20")
         lines = _of_metric(lines, shown)
         panel.errorbar(lines["value"], lines["mean"], lines["spread"].fillna(0), marker="o")
@@ -78,23 +78,34 @@ def accuracy_by_time(*folders: Folder, metric: str = "recall@20") -> "Figure":
     groups = [(key, lines) for key, lines in trained if len(lines) > 1]
     if not groups:
         raise InputError("No two models were trained on the same data and machine.")
-    figure, axes = panels(1, len(groups), 6, 4.4)
-    for panel, ((data, hardware), lines) in zip(axes.flat, groups, strict=True):
-        # Names go to the right and the left in turn, so that those of close points stay apart.
-        for line, (shift, side) in zip(lines.sort_values("mean").itertuples(), cycle(_SIDES)):
-            place = line.train_seconds, line.mean
-            colour = panel.plot(*place, "o")[0].get_color()
-            style = {"textcoords": "offset points", "size": 8, "ha": side, "va": "center"}
-            panel.annotate(literal(line.row), place, (shift, 0), color=colour, **style)
+    figure, axes = in_rows(len(groups), 2, 6, 4.4)
+    for panel, ((data, hardware), lines) in zip(axes, groups, strict=True):
+        _named_points(panel, lines.sort_values("mean"))
         counting = frame[(frame["data"] == data) & (frame["train_seconds"] == 0)]
         for line in counting[counting["mean"] > lines["mean"].min()].itertuples():
             panel.axhline(line.mean, color="0.7", linestyle=":")
-            along = panel.get_yaxis_transform()
-            panel.text(0.01, line.mean, literal(line.row), transform=along, size=8, color="0.4")
-        panel.set(xscale="log", title=literal(data), ylabel=f"{metric}, %")
-        panel.set_xlabel(f"training seconds\n{hardware}")
-        panel.margins(x=0.18)
+            style = {"transform": panel.get_yaxis_transform(), "size": 8, "color": "0.4"}
+            panel.text(0.01, line.mean, literal(line.row), va="bottom", **style)
+        panel.set(
+            title=literal(data), xlabel=f"training seconds\n{hardware}", ylabel=f"{metric}, %"
+        )
+        panel.margins(x=0.15, y=0.1)
+        if lines["train_seconds"].max() > _WIDE_RANGE * lines["train_seconds"].min():
+            panel.set_xscale("log")
+        else:
+            panel.set_xlim(left=0)
     return figure
+
+
+def _named_points(panel: Any, lines: "pd.DataFrame") -> None:
+    """The lines rise in accuracy. Each name goes on the side where the next point is farther."""
+    gap = lines["mean"].diff()
+    has_room_above = gap.shift(-1).fillna(math.inf) >= gap.fillna(math.inf)
+    for line, above in zip(lines.itertuples(), has_room_above, strict=True):
+        place = line.train_seconds, line.mean
+        panel.plot(*place, "o", color="C0")
+        style = {"textcoords": "offset points", "size": 8, "ha": "center", "va": "center"}
+        panel.annotate(literal(line.row), place, (0, 9 if above else -10), **style)
 
 
 def _epochs(folder: Path) -> list[dict[str, Any]]:
