@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from sessiongraph.models.registry import ModelEntry
 from sessiongraph.training.devices import new_model, seeded
 from sessiongraph.training.loop import Trainer
 
-_EPOCHS = 2
+_PASSES = 2  # Over the new examples.
 _EARLIER_PER_NEW = 2  # Earlier examples are mixed in, so that the model does not forget them.
 _EPSILON = 1e-4  # Adam takes smaller steps for gradients below this.
 _LEAST_STEPS = 100  # In fewer, Adam moves a new item too little from its random start.
@@ -49,23 +50,28 @@ def catch_up(
     _carry_over(model, grown)
 
     new, earlier = np.flatnonzero(is_new), np.flatnonzero(~is_new)
-    replays = (
-        max(_EARLIER_PER_NEW * len(new), _LEAST_STEPS * schedule.batch_size) if len(new) else 0
-    )
+    wanted = max(_EARLIER_PER_NEW * len(new), _LEAST_STEPS * schedule.batch_size) if len(new) else 0
+    replays = min(wanted, len(earlier))
     with seeded(trainer.seed, name, len(examples)):
-        replayed = earlier[torch.randperm(len(earlier))[:replays].numpy()]
+        earlier = earlier[torch.randperm(len(earlier)).numpy()]
     factor = float(np.clip(schedule.lr_decay**4, *_LR_FACTORS))
-    brief = replace(schedule, epochs=_EPOCHS, lr=factor * schedule.lr)
-    mixed = examples[np.concatenate([new, replayed])]
-    trainer.fit(grown, mixed, brief, prefix=f"{name} ", adjust=partial(_spare_absent_items, grown))
+    brief = replace(schedule, epochs=_PASSES, lr=factor * schedule.lr)
+
+    if isinstance(model.base if isinstance(model, Reranked) else model, EmbeddingModel):
+        # The passes make one epoch, so that each can have other earlier examples.
+        rows = np.concatenate([np.tile(new, _PASSES), np.resize(earlier, _PASSES * replays)])
+        brief = replace(brief, epochs=1, lr=fmean(map(brief.lr_at, range(_PASSES))))
+        trainer.fit(grown, examples[rows], brief, prefix=f"{name} ", adjust=_spare_absent_items)
+    else:
+        rows = np.concatenate([new, earlier[:replays]])
+        trainer.fit(grown, examples[rows], brief, prefix=f"{name} ")
     return grown
 
 
-def _spare_absent_items(model: Model, stage: Stage) -> Stage:
+def _spare_absent_items(stage: Stage) -> Stage:
     """Many items are in no example of a catch-up, so the softmax and weight decay only wear their
     embeddings down. Those gradients are tiny, but plain Adam would scale them up to full steps."""
-    base = model.base if isinstance(model, Reranked) else model
-    if not isinstance(base, EmbeddingModel) or stage.optimizer is not adam:
+    if stage.optimizer is not adam:
         return stage
     schedule = replace(stage.schedule, weight_decay=0)
     return replace(stage, schedule=schedule, optimizer=partial(adam, eps=_EPSILON))
